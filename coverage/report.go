@@ -1,0 +1,76 @@
+// Package coverage answers which of a server's tools were used, how they
+// fared, and how far that answer can be trusted.
+//
+// Feed a [Tally] with listings and calls, then ask it for a [Report]. The
+// package does no I/O and holds no argument or result values.
+package coverage
+
+// A Definition describes one advertised tool without quoting it.
+type Definition struct {
+	Name  string   `json:"name"`
+	Bytes int      `json:"bytes"`          // size of the definition on the wire
+	Hash  string   `json:"hash"`           // changes when the definition does
+	Args  []string `json:"args,omitempty"` // top-level properties of inputSchema
+}
+
+// Catalog says how much of the server's tool list was seen.
+type Catalog string
+
+// The states of a [Catalog].
+const (
+	CatalogUnseen   Catalog = "unseen"   // no tools/list was answered
+	CatalogPartial  Catalog = "partial"  // some pages, but no chain from first to last
+	CatalogComplete Catalog = "complete" // every page
+)
+
+// Missed counts what was forwarded but not recorded.
+type Missed struct {
+	Dropped     int `json:"dropped"`     // messages whose copy did not fit the buffer
+	Oversized   int `json:"oversized"`   // messages over the size limit
+	Unparsable  int `json:"unparsable"`  // lines that are not JSON-RPC, or nest too deeply
+	FromClient  int `json:"from_client"` // how many of those three the client sent: each may hide a call
+	Unanswered  int `json:"unanswered"`  // tool calls that ended with no response
+	Untracked   int `json:"untracked"`   // calls and definitions past the limit on tool names
+	Undelivered int `json:"undelivered"` // events lost on the way to the sink that got this report
+}
+
+// Plus returns the sum of m and other.
+func (m Missed) Plus(other Missed) Missed {
+	return Missed{
+		Dropped:     m.Dropped + other.Dropped,
+		Oversized:   m.Oversized + other.Oversized,
+		Unparsable:  m.Unparsable + other.Unparsable,
+		FromClient:  m.FromClient + other.FromClient,
+		Unanswered:  m.Unanswered + other.Unanswered,
+		Untracked:   m.Untracked + other.Untracked,
+		Undelivered: m.Undelivered + other.Undelivered,
+	}
+}
+
+// A Report is the coverage of a run. Its lists are sorted by name.
+type Report struct {
+	Catalog    Catalog  `json:"catalog"`
+	Advertised []string `json:"advertised"`
+	Called     []string `json:"called"`
+	// An advertised tool with no recorded call is in NeverCalled if all that
+	// the client sent was read, and in NotRecorded if a call may have been missed.
+	NeverCalled []string `json:"never_called"`
+	NotRecorded []string `json:"not_recorded"`
+	Tools       []Tool   `json:"tools"`
+	Missed      Missed   `json:"missed"`
+	// Interrupted marks a report that was rebuilt after the run was killed.
+	Interrupted bool `json:"interrupted,omitzero"`
+}
+
+// A Tool is one tool's line in a [Report].
+type Tool struct {
+	Name            string   `json:"name"`
+	Advertised      bool     `json:"advertised"`
+	Calls           int      `json:"calls"`
+	Errors          int      `json:"errors"`
+	LatencyMS       *Spread  `json:"latency_ms,omitzero"`   // nil until a call is answered
+	ResultBytes     *Spread  `json:"result_bytes,omitzero"` // nil until a call has a result
+	DefinitionBytes int      `json:"definition_bytes,omitzero"`
+	DefinitionHash  string   `json:"definition_hash,omitzero"`
+	UnusedArgs      []string `json:"unused_args,omitempty"` // declared, and never sent in a call
+}
