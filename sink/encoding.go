@@ -1,6 +1,7 @@
 package sink
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"time"
@@ -39,8 +40,19 @@ type encodedEvent[P any] struct {
 // Opted-in values are the peers' own JSON, which may repeat a name.
 var tolerant = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
-// MarshalJSON encodes e as one line of an event log, without the newline.
-func (e Event) MarshalJSON() ([]byte, error) {
+// AppendLine appends e as one line of an event log.
+func (e Event) AppendLine(lines []byte) ([]byte, error) {
+	buffer := bytes.NewBuffer(lines)
+	if err := json.MarshalWrite(buffer, e.encoded(), tolerant); err != nil {
+		return lines, err
+	}
+	return append(buffer.Bytes(), '\n'), nil
+}
+
+// MarshalJSON encodes e as an event log does.
+func (e Event) MarshalJSON() ([]byte, error) { return json.Marshal(e.encoded(), tolerant) }
+
+func (e Event) encoded() *encodedEvent[Payload] {
 	encoded := encodedEvent[Payload]{
 		Version: formatVersion, Type: e.Payload.Type(), Time: e.Time.UTC(),
 		Session: e.Session, Seq: e.Seq, Payload: e.Payload,
@@ -53,7 +65,7 @@ func (e Event) MarshalJSON() ([]byte, error) {
 	case *Report:
 		encoded.SessionStart = payload.Start.UTC()
 	}
-	return json.Marshal(&encoded, tolerant)
+	return &encoded
 }
 
 // UnmarshalJSON decodes one line of an event log.

@@ -39,4 +39,14 @@ type Message struct {
 	Method string // of the message, or of the request that it answers
 	Tool   string // set on a tool call and its answer
 	Body   []byte // JSON, unless Kind is Text
+	// Missed is set on End: the messages that the sink was not given.
+	Missed int
+}
+
+// WithUndelivered returns m with lost messages added to its count, if it is an [End].
+func (m Message) WithUndelivered(lost int) Message {
+	if m.Kind == End {
+		m.Missed += lost
+	}
+	return m
 }

@@ -1,0 +1,69 @@
+// Package disk reads files as people save them and replaces files whole.
+package disk
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Private is the mode of files that hold observations, and PrivateDir that of their folders.
+const (
+	Private    fs.FileMode = 0o600
+	PrivateDir fs.FileMode = 0o700
+)
+
+// Text returns r as UTF-8: a byte-order mark is obeyed and removed.
+func Text(r io.Reader) io.Reader {
+	return transform.NewReader(r, unicode.BOMOverride(transform.Nop))
+}
+
+// ReadText reads a file through [Text]. It refuses one of more than limit bytes.
+func ReadText(path string, limit int64) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text, err := io.ReadAll(io.LimitReader(Text(file), limit+1))
+	if int64(len(text)) > limit {
+		return nil, fmt.Errorf("%s is over the limit of %d MiB for this kind of file", path, limit>>20)
+	}
+	return text, err
+}
+
+// Replace writes a file through path.tmp and a rename, so that a reader or a
+// kill finds either the old content or the new. A file that exists keeps its
+// mode and the symbolic links to it; a new one gets mode and its folders.
+func Replace(path string, content []byte, mode fs.FileMode) error {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		path = target
+	}
+	if info, err := os.Stat(path); err == nil {
+		if !info.Mode().IsRegular() {
+			return fmt.Errorf("%s is not a regular file", path)
+		}
+		mode = info.Mode().Perm()
+	} else if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	temporary, err := os.OpenFile(path+".tmp", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, Private)
+	if err != nil {
+		return err
+	}
+	_, err = temporary.Write(content)
+	err = errors.Join(err, temporary.Chmod(mode), temporary.Sync(), temporary.Close())
+	if err == nil {
+		err = os.Rename(temporary.Name(), path)
+	}
+	if err != nil {
+		_ = os.Remove(temporary.Name())
+	}
+	return err
+}

@@ -1,0 +1,57 @@
+package jsonrpc
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Error codes of JSON-RPC.
+const (
+	CodeParseError     = -32700
+	CodeInvalidRequest = -32600
+	CodeMethodNotFound = -32601
+	CodeInvalidParams  = -32602
+	CodeInternalError  = -32603
+)
+
+// Quote returns text as a JSON string. Invalid UTF-8 becomes U+FFFD.
+func Quote(text string) []byte {
+	quoted, _ := jsontext.AppendQuote(nil, text) // its only error reports that replacement
+	return quoted
+}
+
+// Compact returns JSON on one line, with its strings and numbers spelled as
+// they were. Anything else comes back as it is.
+func Compact(value []byte) []byte {
+	compact, err := jsontext.AppendFormat(nil, value, Tolerant, jsontext.PreserveRawStrings(true))
+	if err != nil {
+		return value
+	}
+	return compact
+}
+
+// NewRequest builds a request, or a notification if id is empty. params may be nil.
+func NewRequest(id ID, method string, params []byte) []byte {
+	message := []byte(`{"jsonrpc":"2.0",`)
+	if id != "" {
+		message = fmt.Appendf(message, `"id":%s,`, id)
+	}
+	message = fmt.Appendf(message, `"method":%s`, Quote(method))
+	if params != nil {
+		message = fmt.Appendf(message, `,"params":%s`, params)
+	}
+	return append(message, '}')
+}
+
+// NewResult builds a successful response.
+func NewResult(id ID, result []byte) []byte {
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"result":%s}`, id, result)
+}
+
+// NewError builds an error response. An empty id becomes null.
+func NewError(id ID, code int, message string) []byte {
+	return fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%s}}`,
+		cmp.Or(id, "null"), code, Quote(message))
+}

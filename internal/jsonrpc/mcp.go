@@ -1,0 +1,26 @@
+package jsonrpc
+
+// The MCP methods that tooltap treats specially.
+const (
+	MethodInitialize  = "initialize"
+	MethodInitialized = "notifications/initialized"
+	MethodDiscover    = "server/discover"
+	MethodPing        = "ping"
+	MethodCancelled   = "notifications/cancelled"
+	MethodProgress    = "notifications/progress"
+	MethodListen      = "subscriptions/listen"
+	MethodListTools   = "tools/list"
+	MethodCallTool    = "tools/call"
+	MethodGetPrompt   = "prompts/get"
+)
+
+// Keys of _meta. From revision 2026-07-28 on, the prefixed ones take the place
+// of the initialize handshake.
+const (
+	MetaProtocolVersion = "io.modelcontextprotocol/protocolVersion"
+	MetaServerInfo      = "io.modelcontextprotocol/serverInfo"
+	MetaProgressToken   = "progressToken"
+)
+
+// LatestLegacyRevision is the newest revision that opens with initialize.
+const LatestLegacyRevision = "2025-11-25"

@@ -1,0 +1,123 @@
+// Package eventlog writes events as JSON Lines.
+//
+// [Open] gives a sink for a file or a folder, and [To] one for a stream.
+package eventlog
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/tooltap/tooltap/internal/disk"
+	"github.com/tooltap/tooltap/sink"
+)
+
+// Open returns a sink that appends to the file at path. If path is a folder, or
+// ends in a separator, the run gets a file of its own there, and old ones are
+// pruned. Any number of processes may share a path. Nothing is touched before
+// the first event.
+func Open(path string) sink.Sink {
+	file := &file{path: path}
+	return &log{write: file.append}
+}
+
+// To returns a sink that writes to w a line at a time, so that others who
+// write to the same pipe do not land inside an event.
+func To(w io.Writer) sink.Sink {
+	return &log{write: func(lines []byte) error {
+		for line := range bytes.Lines(lines) {
+			if _, err := w.Write(line); err != nil {
+				return err
+			}
+		}
+		return nil
+	}}
+}
+
+type log struct {
+	write func(lines []byte) error
+	lines []byte // reused
+}
+
+func (l *log) Send(_ context.Context, batch []sink.Event) (err error) {
+	l.lines = l.lines[:0]
+	for _, e := range batch {
+		if e.Payload.Type() == sink.TypeRequestCompleted {
+			continue
+		}
+		if l.lines, err = e.AppendLine(l.lines); err != nil {
+			return err
+		}
+	}
+	if len(l.lines) == 0 {
+		return nil
+	}
+	return l.write(l.lines)
+}
+
+func (*log) Close(context.Context) error { return nil }
+
+type file struct {
+	path    string
+	located bool
+	mended  bool // the file is known to end in a whole line
+}
+
+// append adds whole lines in one appending write, which the system keeps apart
+// from other writers'. It goes by the path each time, so that a log may be
+// rotated or deleted while it is in use.
+func (f *file) append(lines []byte) error {
+	if !f.located {
+		f.located = true
+		if info, err := os.Stat(f.path); err == nil && info.IsDir() || os.IsPathSeparator(f.path[len(f.path)-1]) {
+			prune(f.path, time.Now())
+			name := time.Now().UTC().Format("20060102T150405") + "-" + strings.ToLower(rand.Text()[:8])
+			f.path = filepath.Join(f.path, runPrefix+name+runSuffix)
+		}
+	}
+	const flags = os.O_RDWR | os.O_APPEND | os.O_CREATE
+	out, err := os.OpenFile(f.path, flags, disk.Private)
+	if errors.Is(err, os.ErrNotExist) {
+		if err = os.MkdirAll(filepath.Dir(f.path), disk.PrivateDir); err == nil {
+			out, err = os.OpenFile(f.path, flags, disk.Private)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	if !f.mended && endsMidLine(out) {
+		lines = append([]byte("\n"), lines...)
+	}
+	_, err = out.Write(lines)
+	f.mended = err == nil
+	return errors.Join(err, out.Close())
+}
+
+// endsMidLine reports whether a kill or a full disk has torn the last line.
+func endsMidLine(out *os.File) bool {
+	lastByte := func() (size int64, last byte) {
+		var b [1]byte
+		info, err := out.Stat()
+		if err != nil {
+			return 0, '\n'
+		}
+		if _, err := out.ReadAt(b[:], info.Size()-1); err != nil {
+			return 0, '\n'
+		}
+		return info.Size(), b[0]
+	}
+	size, last := lastByte()
+	if last == '\n' {
+		return false
+	}
+	// Another process's write shows a page at a time. A torn line stays as it is.
+	time.Sleep(10 * time.Millisecond)
+	again, _ := lastByte()
+	return again == size
+}

@@ -1,0 +1,186 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+)
+
+const (
+	// queueBytes is roughly how much may wait for one sink: about 60,000
+	// ordinary events. A single larger item is taken if nothing else waits.
+	queueBytes = 64 << 20
+	// itemBytes is the weight of an item, before its values.
+	itemBytes = 1 << 10
+	// maxBatch keeps a sink's own buffers small when it catches up.
+	maxBatch = 512
+)
+
+// item is what a [Queue] carries.
+type item[T any] interface {
+	Event | Message
+	weight() int
+	// WithUndelivered adds the number of items lost so far to a closing item.
+	WithUndelivered(lost int) T
+	closing() bool
+}
+
+type consumer[T any] interface {
+	Send(ctx context.Context, batch []T) error
+	Close(ctx context.Context) error
+}
+
+// A Queue feeds one sink from a goroutine of its own. Its methods are for one
+// goroutine, and none but Close waits.
+type Queue[T item[T]] struct {
+	name   string
+	sink   consumer[T]
+	warn   func(error)
+	cancel context.CancelFunc
+	wake   chan struct{}
+	done   chan struct{}
+
+	mu      sync.Mutex
+	waiting []T
+	bytes   int      // weight of waiting
+	after   []func() // to call once waiting has been sent
+	lost    int      // since the last closing item
+	closed  bool
+
+	// Owned by the goroutine.
+	warned bool
+	broken bool // the sink has panicked and is called no more
+}
+
+// Isolate starts a queue in front of a [Sink] or a [MessageSink]. What does not
+// fit, or fails, is dropped and counted in the next report. The first trouble
+// goes to warn.
+func Isolate[T item[T]](name string, sink consumer[T], warn func(error)) *Queue[T] {
+	ctx, cancel := context.WithCancel(context.Background())
+	q := &Queue[T]{name: name, sink: sink, warn: warn, cancel: cancel, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	go q.run(ctx)
+	return q
+}
+
+// Push queues a copy of items. then, if not nil, is called once they have been sent.
+func (q *Queue[T]) Push(items []T, then func()) {
+	q.mu.Lock()
+	for _, it := range items {
+		// A closing item carries the count of the lost ones, so it gets extra room.
+		if room := queueBytes - q.bytes; q.bytes > 0 && it.weight() > room && (!it.closing() || room < -queueBytes) {
+			q.lost++
+			continue
+		}
+		q.waiting = append(q.waiting, it)
+		q.bytes += it.weight()
+	}
+	if then != nil {
+		q.after = append(q.after, then)
+	}
+	q.mu.Unlock()
+	q.signal()
+}
+
+// Close sends what waits and closes the sink. It gives up when ctx ends.
+func (q *Queue[T]) Close(ctx context.Context) error {
+	q.mu.Lock()
+	q.closed = true
+	q.mu.Unlock()
+	q.signal()
+	defer q.cancel()
+	select {
+	case <-q.done:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("%s: did not finish in time, so its last records may be missing", q.name)
+	}
+}
+
+func (q *Queue[T]) signal() {
+	select {
+	case q.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (q *Queue[T]) run(ctx context.Context) {
+	defer close(q.done)
+	var items []T
+	lost := 0
+	for range q.wake {
+		q.mu.Lock()
+		items, q.waiting = q.waiting, items[:0]
+		after, dropped, closed := q.after, q.lost, q.closed
+		q.bytes, q.after, q.lost = 0, nil, 0
+		q.mu.Unlock()
+
+		if lost += dropped; dropped > 0 {
+			q.trouble(errors.New("cannot keep up, so records are being dropped; the report counts them"))
+		}
+		for batch := range slices.Chunk(items, maxBatch) {
+			lostBefore := lost
+			if i := slices.IndexFunc(batch, T.closing); i >= 0 {
+				batch[i], lost = batch[i].WithUndelivered(lost), 0
+			}
+			if !q.guard(func() error { return q.sink.Send(ctx, batch) }) {
+				lost = lostBefore + len(batch)
+			}
+		}
+		clear(items)
+		for _, then := range after {
+			then()
+		}
+		if closed {
+			q.guard(func() error { return q.sink.Close(ctx) })
+			return
+		}
+	}
+}
+
+// guard calls the sink and reports whether that went well.
+func (q *Queue[T]) guard(call func() error) (ok bool) {
+	if q.broken {
+		return false
+	}
+	defer func() {
+		if cause := recover(); cause != nil {
+			q.broken = true
+			q.trouble(fmt.Errorf("switched off after a panic: %v", cause))
+		}
+	}()
+	err := call()
+	if err != nil {
+		q.trouble(err)
+	}
+	return err == nil
+}
+
+func (q *Queue[T]) trouble(err error) {
+	if !q.warned {
+		q.warned = true
+		q.warn(fmt.Errorf("%s: %w", q.name, err))
+	}
+}
+
+func (e Event) closing() bool { return e.Payload.Type() == TypeReport }
+
+func (e Event) weight() int {
+	switch payload := e.Payload.(type) {
+	case *ToolStarted:
+		return itemBytes + len(payload.Arguments) + 64*len(payload.ArgKeys)
+	case *ToolCompleted:
+		return itemBytes + len(payload.Result) + len(payload.Started.Arguments)
+	case *ToolsListed:
+		return itemBytes + 256*len(payload.Tools)
+	case *Report:
+		return itemBytes + 256*len(payload.Coverage.Tools)
+	default:
+		return itemBytes
+	}
+}
+
+func (m Message) closing() bool { return m.Kind == End }
+
+func (m Message) weight() int { return itemBytes + len(m.Body) }
