@@ -1,0 +1,85 @@
+package testkit
+
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path"
+	"path/filepath"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+)
+
+var (
+	buildDir string   // set by Main
+	builds   sync.Map // import path to func() (string, error)
+)
+
+// Binary returns the path of tooltap, built once per test process. It has the
+// race detector if the tests do.
+func Binary(tb testing.TB) string {
+	tb.Helper()
+	info, ok := debug.ReadBuildInfo()
+	race := ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+	return buildOnce(tb, "github.com/tooltap/tooltap/cmd/tooltap", race)
+}
+
+// Build returns the path of any other main package of this module or its
+// dependencies, built once per test process.
+func Build(tb testing.TB, importPath string) string {
+	tb.Helper()
+	return buildOnce(tb, importPath, false)
+}
+
+func buildOnce(tb testing.TB, importPath string, race bool) string {
+	tb.Helper()
+	if buildDir == "" {
+		tb.Fatal("testkit: the package's TestMain must call testkit.Main")
+	}
+	once, _ := builds.LoadOrStore(importPath, sync.OnceValues(func() (string, error) { return build(importPath, race) }))
+	binary, err := once.(func() (string, error))()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return binary
+}
+
+func build(importPath string, race bool) (string, error) {
+	dependOnSources()
+	dir, err := os.MkdirTemp(buildDir, "")
+	if err != nil {
+		return "", err
+	}
+	binary := filepath.Join(dir, path.Base(importPath))
+	if runtime.GOOS == "windows" {
+		binary += ".exe"
+	}
+	cmd := exec.Command("go", "build", "-buildvcs=false", fmt.Sprint("-race=", race), "-o", binary, importPath)
+	cmd.Dir = Root()
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return "", fmt.Errorf("go build %s: %w\n%s", importPath, err, output)
+	}
+	return binary, nil
+}
+
+// dependOnSources lists the module's folders. go test caches a result by what
+// the test process read, and cannot see what the compiler read for it.
+func dependOnSources() {
+	_ = filepath.WalkDir(Root(), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && name != Root() && (strings.HasPrefix(entry.Name(), ".") || entry.Name() == "node_modules") {
+			return filepath.SkipDir
+		}
+		return err
+	})
+}
+
+// Root returns the module's folder.
+func Root() string {
+	_, file, _, _ := runtime.Caller(0)
+	return filepath.Join(file, "..", "..", "..")
+}
