@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 )
 
 const (
@@ -16,6 +17,8 @@ const (
 	itemBytes = 1 << 10
 	// maxBatch keeps a sink's own buffers small when it catches up.
 	maxBatch = 512
+	// stopGrace lets a sink that was told to stop put its files in order.
+	stopGrace = 25 * time.Millisecond
 )
 
 // item is what a [Queue] carries.
@@ -83,7 +86,8 @@ func (q *Queue[T]) Push(items []T, then func()) {
 	q.signal()
 }
 
-// Close sends what waits and closes the sink. It gives up when ctx ends.
+// Close sends what waits and closes the sink. When ctx ends, so does the
+// sink's context, and Close gives up a moment later.
 func (q *Queue[T]) Close(ctx context.Context) error {
 	q.mu.Lock()
 	q.closed = true
@@ -94,6 +98,12 @@ func (q *Queue[T]) Close(ctx context.Context) error {
 	case <-q.done:
 		return nil
 	case <-ctx.Done():
+		q.cancel()
+	}
+	select {
+	case <-q.done:
+		return nil
+	case <-time.After(stopGrace):
 		return fmt.Errorf("%s: did not finish in time, so its last records may be missing", q.name)
 	}
 }
