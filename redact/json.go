@@ -1,0 +1,254 @@
+package redact
+
+import "strings"
+
+// maxDepth is the nesting at which Go's JSON decoders give up too. What lies
+// deeper is replaced unread.
+const maxDepth = 10000
+
+// A place is what the keys above a value say about it.
+type place uint8
+
+const (
+	inSecret     place = 1 << iota // under a secret name: all strings and numbers go
+	inTools                        // in a list of tool definitions
+	inSchema                       // in a JSON Schema, where names declare and hold nothing
+	atProperties                   // the value of "properties", in a schema or not
+	atProperty                     // one of its members
+	atProse                        // a description in a definition
+	atOpaque                       // state that the protocol must get back unchanged
+
+	inherited = inSecret | inTools | inSchema
+)
+
+// A walker follows the structure of a JSON document. It accepts more than
+// JSON does (any bytes in a string, any word as a literal), since its part is
+// only to know which key a value stands under.
+type walker struct {
+	rules *Rules
+	s     string
+	i     int // the next byte to read
+	level int // how many strings this document is inside
+	edits []edit
+}
+
+// scanJSON finds the secrets in s, or reports that s is not JSON.
+func (r *Rules) scanJSON(s string, level int) ([]edit, bool) {
+	w := walker{rules: r, s: s, level: level}
+	if !w.value(0, 0) {
+		return nil, false
+	}
+	w.peek()
+	return merge(w.edits), w.i == len(s)
+}
+
+// peek skips white space and returns the next byte, or 0 at the end.
+func (w *walker) peek() byte {
+	w.i += span(w.s[w.i:], space)
+	return byteAt(w.s, w.i)
+}
+
+func (w *walker) accept(c byte) bool {
+	if w.peek() != c {
+		return false
+	}
+	w.i++
+	return true
+}
+
+func (w *walker) value(at place, depth int) bool {
+	switch c := w.peek(); {
+	case c == '"':
+		_, ok := w.text(at)
+		return ok
+	case c != '{' && c != '[':
+		return w.literal(at)
+	case depth >= maxDepth:
+		return w.tooDeep()
+	case c == '{':
+		return w.object(at, depth+1)
+	}
+	return w.array(at, depth+1)
+}
+
+func (w *walker) literal(at place) bool {
+	start := w.i
+	w.i += span(w.s[start:], alnum|dash|dot|base64Sign)
+	switch word := w.s[start:w.i]; {
+	case word == "true", word == "false", word == "null":
+		return true
+	case word == "" || strings.Trim(word, "0123456789+-.eE") != "":
+		return false
+	case at&inSecret != 0:
+		w.hide(start, w.i)
+	}
+	return true
+}
+
+// text scrubs the string at w.i and returns it decoded.
+func (w *walker) text(at place) (string, bool) {
+	start, end := w.i, stringEnd(w.s, w.i)
+	if end < 0 {
+		return "", false
+	}
+	w.i = end
+	raw := tracer{raw: w.s[start+1 : end-1]}
+	text := unescape(raw.raw)
+	switch {
+	case at&atOpaque != 0:
+	case at&inSecret != 0:
+		w.hide(start, end)
+	default:
+		for _, e := range w.rules.scanString(text, w.level, at&atProse != 0) {
+			w.edits = append(w.edits, edit{start + 1 + raw.trace(e.start), start + 1 + raw.trace(e.end), escape(e.text)})
+		}
+	}
+	return text, true
+}
+
+// hide replaces the string or number s[start:end] whole.
+func (w *walker) hide(start, end int) {
+	switch c := w.s[start]; {
+	case c == '"' && !blank(unescape(w.s[start+1:end-1])), c == '-', classes[c] == digit:
+		w.edits = append(w.edits, edit{start, end, `"` + markerOpen + kindSecret + `]"`})
+	}
+}
+
+func (w *walker) array(at place, depth int) bool {
+	w.i++
+	if w.accept(']') {
+		return true
+	}
+	at &= inherited
+	for previous := ""; ; {
+		text, ok := "", false
+		if w.peek() == '"' {
+			start := w.i
+			// The array may be a command line.
+			if text, ok = w.text(at); ok && at&inSchema == 0 && w.rules.secretOperand(previous, text) {
+				w.hide(start, w.i)
+			}
+		} else {
+			ok = w.value(at, depth)
+		}
+		if previous = text; !ok || !w.accept(',') {
+			return ok && w.accept(']')
+		}
+	}
+}
+
+func (w *walker) object(at place, depth int) bool {
+	w.i++
+	if w.accept('}') {
+		return true
+	}
+	// Members come in any order, so these are settled at the closing brace.
+	var (
+		envelope, secretPair bool
+		routing              []edit   // in "id" and "method", to be dropped in an envelope
+		values               [][2]int // where "value" stands, to be hidden in a secret pair
+	)
+	for more := true; more; more = w.accept(',') {
+		if w.peek() != '"' {
+			return false
+		}
+		key, ok := w.text(0)
+		if !ok || !w.accept(':') {
+			return false
+		}
+		isString := w.peek() == '"'
+		start, before := w.i, len(w.edits)
+		if !w.value(w.enter(at, key), depth) {
+			return false
+		}
+		switch {
+		case key == "jsonrpc":
+			envelope = depth <= 2 && w.level == 0
+		case isString && (key == "id" || key == "method"):
+			routing = append(routing, w.edits[before:]...)
+			w.edits = w.edits[:before]
+		case oneOf(key, "value", "ParameterValue"):
+			values = append(values, [2]int{start, w.i})
+		case isString && oneOf(key, "name", "key", "header", "ParameterKey"):
+			secretPair = secretPair || w.rules.secretName(unescape(w.s[start+1:w.i-1]))
+		}
+	}
+	if !envelope {
+		w.edits = append(w.edits, routing...)
+	}
+	if secretPair && at&inSchema == 0 {
+		for _, v := range values {
+			w.hide(v[0], v[1])
+		}
+	}
+	return w.accept('}')
+}
+
+// enter returns the place of the member key, whose value is next, in an object at parent.
+func (w *walker) enter(parent place, key string) place {
+	at := parent & inherited
+	if parent&atProperty != 0 && isSchemaKeyword(key) {
+		at = at&^inSecret | inSchema
+	}
+	switch key {
+	case "progressToken", "requestState", "cursor", "nextCursor":
+		if w.level == 0 && at&inSecret == 0 {
+			return at | atOpaque
+		}
+	case "tools":
+		at |= inTools
+	case "inputSchema", "outputSchema", "requestedSchema", "input_schema":
+		at |= inSchema
+	case "properties", "$defs", "definitions":
+		at |= atProperties
+	case "description", "title":
+		if at&(inTools|inSchema) != 0 {
+			at |= atProse
+		}
+	case "type":
+		at &^= inSecret // says what kind of secret its siblings are
+	}
+	if at&(inSchema|inSecret) == 0 && w.rules.secretName(key) {
+		at |= inSecret
+		if parent&atProperties != 0 {
+			at |= atProperty
+		}
+	}
+	return at
+}
+
+// isSchemaKeyword tells {"properties":{"token":{…}}} in a schema from the same
+// in data, member by member.
+func isSchemaKeyword(key string) bool {
+	switch key {
+	case "type", "title", "description", "format", "pattern", "enum", "const", "default", "examples", "$ref", "$comment",
+		"anyOf", "oneOf", "allOf", "not", "items", "properties", "additionalProperties", "required",
+		"minLength", "maxLength", "minimum", "maximum", "minItems", "maxItems":
+		return true
+	}
+	return strings.HasPrefix(key, "x-")
+}
+
+// tooDeep replaces the array or object at w.i.
+func (w *walker) tooDeep() bool {
+	start := w.i
+	for open := 0; w.i < len(w.s); {
+		switch w.s[w.i] {
+		case '"':
+			end := stringEnd(w.s, w.i)
+			if end < 0 {
+				return false
+			}
+			w.i = end - 1
+		case '{', '[':
+			open++
+		case '}', ']':
+			open--
+		}
+		if w.i++; open == 0 {
+			w.edits = append(w.edits, edit{start, w.i, `"` + marker(kindTooDeep) + `"`})
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,124 @@
+package redact
+
+import "strings"
+
+// maxName is how much of a name is read. It is the end that tells.
+const maxName = 64
+
+// SecretName reports whether the built-in rules take a key, variable, header or
+// flag of this name to hold a secret. Case and separators do not matter.
+func SecretName(name string) bool { return (*Rules)(nil).secretName(name) }
+
+func (r *Rules) secretName(s string) bool {
+	n := parseName(s)
+	if r != nil {
+		for _, key := range r.keys {
+			if n.endsInWord(key) {
+				return true
+			}
+		}
+	}
+	if s == "PWD" { // the working directory
+		return false
+	}
+	// API_KEY_2 and secretValue name the same things as API_KEY and secret.
+	for n.size > 0 && classes[n.letters[n.size-1]] == digit && !n.endsInWord("base64", "b64") {
+		n.size--
+	}
+	n.dropWord("value", "string", "base64", "b64", "hex", "pem", "json", "hash", "confirmation", "confirm", "prod", "production", "dev", "staging")
+	if n.size < 3 || n.startsWithWord("no", "has", "is", "use", "max", "num", "show", "skip", "require", "enable", "disable") {
+		return false
+	}
+	switch {
+	case n.drop("token"):
+		return !n.endsInWord("page", "next", "prev", "previous", "progress", "continuation", "continue", "pagination", "paging",
+			"cursor", "sync", "delta", "resume", "resumption", "scroll", "skip", "forward", "backward", "cancel", "cancellation",
+			"idempotency", "request", "change", "start", "starting", "end", "stop", "first", "last", "per", "unexpected",
+			"eos", "bos", "pad", "unk", "sep", "cls", "mask", "design", "base", "quote", "from", "to")
+	case n.drop("keys"):
+		return n.endsInWord("api", "private", "secret")
+	case n.drop("key"):
+		return n.endsIn("api", "secret", "private", "access", "signing", "encryption", "master", "license", "licence", "subscription") ||
+			n.endsInWord("auth", "app", "application", "account", "client", "consumer", "service", "role", "session", "ssh", "priv",
+				"deploy", "hmac", "aes", "jwt", "admin", "shared", "write", "functions", "tls", "webhook", "crypto") ||
+			vendorKey(s, &n)
+	}
+	return n.endsIn("password", "passwords", "passwd", "passphrase", "passcode", "secret", "secrets", "credential", "credentials",
+		"authorization", "cookie", "cookies", "secretkeybase", "clientkeydata", "accesstokens", "apitokens", "phpsessid", "jsessionid") ||
+		n.endsInWord("pwd", "auth", "creds", "jwt", "bearer", "pat", "psk", "otp", "totp", "cvv", "cvc", "mnemonic",
+			"seedphrase", "recoverycodes", "backupcodes", "codeverifier", "clientassertion", "xamzsignature", "xgoogsignature") ||
+		n.dropWord("pass") && !n.endsInWord("first", "second", "render", "single", "multi", "tests", "test", "low", "high", "boarding")
+}
+
+// vendorKey recognises variables such as STRIPE_KEY, where n is the name
+// without its last word. Only in capitals is such a key likelier secret than not.
+func vendorKey(s string, n *name) bool {
+	return strings.HasSuffix(s, "_KEY") && !has(s, lower) &&
+		!n.endsInWord("sort", "primary", "foreign", "partition", "range", "hash", "row", "cache", "storage", "object", "s3",
+			"public", "pub", "publishable", "site", "project", "issue", "idempotency", "routing", "unique", "group", "index",
+			"config", "context", "state", "query", "gpg", "hot", "enter", "escape", "shift")
+}
+
+// A name is the end of an identifier in lower case, without separators.
+type name struct {
+	letters [maxName]byte
+	size    int
+	starts  uint64 // bit i is set if a word starts at letters[i]
+}
+
+func parseName(s string) name {
+	s = s[max(0, len(s)-maxName):]
+	var n name
+	previous := class(0)
+	for i := range len(s) {
+		c, kind := s[i], classes[s[i]]&alnum
+		if c >= 0x80 {
+			kind = lower // so that users' keys work in any script
+		}
+		if kind != 0 {
+			// A capital starts a word in apiKey and in APIKey.
+			if previous == 0 || kind == upper && (previous != upper || is(s, i+1, lower)) {
+				n.starts |= 1 << n.size
+			}
+			if kind == upper {
+				c += 'a' - 'A'
+			}
+			n.letters[n.size] = c
+			n.size++
+		}
+		previous = kind
+	}
+	return n
+}
+
+// suffix returns the length of the first of options that n ends in, or 0.
+// It must begin at one of the positions in starts.
+func (n *name) suffix(options []string, starts uint64) int {
+	for _, o := range options {
+		if i := n.size - len(o); i >= 0 && n.letters[i] == o[0] && starts>>i&1 != 0 && string(n.letters[i:n.size]) == o {
+			return len(o)
+		}
+	}
+	return 0
+}
+
+const anywhere = ^uint64(0)
+
+func (n *name) endsIn(options ...string) bool     { return n.suffix(options, anywhere) > 0 }
+func (n *name) endsInWord(options ...string) bool { return n.suffix(options, n.starts) > 0 }
+func (n *name) drop(options ...string) bool       { return n.cut(n.suffix(options, anywhere)) }
+func (n *name) dropWord(options ...string) bool   { return n.cut(n.suffix(options, n.starts)) }
+
+func (n *name) cut(size int) bool {
+	n.size -= size
+	return size > 0
+}
+
+func (n *name) startsWithWord(options ...string) bool {
+	for _, o := range options {
+		if len(o) < n.size && n.starts>>len(o)&1 != 0 && string(n.letters[:len(o)]) == o {
+			return true
+		}
+	}
+	return false
+}
