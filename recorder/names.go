@@ -1,0 +1,55 @@
+package recorder
+
+import (
+	"crypto/sha256"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+)
+
+// Peers choose names and ids, so what is kept of them is bounded.
+const (
+	maxName = 512 // bytes
+	maxKeys = 256 // per call or definition
+)
+
+// clip returns a name as valid UTF-8 of at most maxName bytes. It is a copy,
+// which does not keep the message that it came from alive.
+func clip(name string) string {
+	const ellipsis = "…"
+	name = strings.ToValidUTF8(name, "\uFFFD")
+	if len(name) > maxName {
+		return strings.ToValidUTF8(name[:maxName-len(ellipsis)], "") + ellipsis
+	}
+	return strings.Clone(name)
+}
+
+// short returns a stand-in for an id that is as unique but of bounded size.
+func short(id jsonrpc.ID) jsonrpc.ID {
+	if len(id) <= maxName {
+		return id
+	}
+	sum := sha256.Sum256([]byte(id))
+	return jsonrpc.ID(sum[:])
+}
+
+// keysOf returns an object's distinct keys in order. They are scrubbed, since
+// a map may be keyed by tokens.
+func (o *observer) keysOf(object gjson.Result) []string {
+	if !object.IsObject() {
+		return nil
+	}
+	var keys []string
+	for name := range object.ForEach {
+		if key := clip(o.recorder.config.Rules.Text(name.Str)); !slices.Contains(keys, key) {
+			keys = append(keys, key)
+		}
+		if len(keys) == maxKeys {
+			break
+		}
+	}
+	return keys
+}

@@ -1,0 +1,187 @@
+package recorder
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tooltap/tooltap/coverage"
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/sink"
+)
+
+// An observer is the parser's side of a [Session]. Only the parser goroutine touches it.
+type observer struct {
+	recorder  *Recorder
+	id        string
+	transport sink.Transport
+	mocked    bool
+
+	lines   [3]jsonrpc.Lines // by direction
+	now     time.Time        // when the bytes in hand passed
+	pending pending
+	calls   int // requests so far
+	closed  bool
+
+	server     sink.Software
+	protocol   string
+	nextCursor *string // continues the chain of tool pages that began with no cursor
+	missed     coverage.Missed
+	ledger     sink.Ledger
+}
+
+func newObserver(r *Recorder, transport sink.Transport, mocked bool) *observer {
+	o := &observer{recorder: r, id: randomHex(16), transport: transport, mocked: mocked}
+	for direction := range o.lines {
+		o.lines[direction].Each = func(line []byte, err error) { o.line(sink.Direction(direction), line, err, Origin{}) }
+	}
+	return o
+}
+
+// take handles one entry of the inbox.
+func (o *observer) take(e entry, data []byte) {
+	if o.closed {
+		return
+	}
+	o.now = e.at
+	if e.gaps != nil {
+		for direction, gap := range e.gaps {
+			o.miss(sink.Direction(direction), &o.missed.Dropped, gap.messages)
+			if gap.open {
+				o.lines[direction].Gap(gap.midLine)
+			}
+		}
+	}
+	switch e.op {
+	case opOpen:
+		o.ledger.Start = e.at
+		o.recorder.open[o] = struct{}{}
+	case opChunk:
+		_, _ = o.lines[e.direction].Write(data)
+	case opMessage:
+		if len(data) > jsonrpc.MaxMessage {
+			o.line(e.direction, nil, jsonrpc.ErrTooLong, *e.origin)
+		} else if len(jsonrpc.Trim(data)) > 0 {
+			o.line(e.direction, data, nil, *e.origin)
+		}
+	case opClose:
+		o.finish()
+	}
+}
+
+// line handles one line, or the reason why it was lost.
+func (o *observer) line(direction sink.Direction, line []byte, lost error, origin Origin) {
+	defer o.survive(direction)
+	switch {
+	case errors.Is(lost, jsonrpc.ErrTooLong):
+		o.miss(direction, &o.missed.Oversized, 1)
+		return
+	case lost != nil:
+		o.miss(direction, &o.missed.Dropped, 1)
+		return
+	case direction == sink.Stderr:
+		o.show(direction, sink.Text, nil, "", line)
+		return
+	}
+	messages, err := jsonrpc.Parse(line)
+	if err != nil {
+		o.miss(direction, &o.missed.Unparsable, 1)
+		o.show(direction, sink.Text, nil, "", line)
+	}
+	for _, m := range messages {
+		switch m.Kind {
+		case jsonrpc.Request:
+			o.request(direction, m, origin)
+		case jsonrpc.Response:
+			o.response(direction, m, origin)
+		case jsonrpc.Notification:
+			o.notification(direction, m, origin)
+		}
+	}
+}
+
+func (o *observer) miss(direction sink.Direction, counter *int, n int) {
+	if direction == sink.Stderr {
+		return
+	}
+	*counter += n
+	if direction == sink.ToServer {
+		o.missed.FromClient += n
+	}
+}
+
+// survive, when deferred, turns a panic into one lost line. The lines after it
+// in the same chunk are still read, and the report still follows.
+func (o *observer) survive(direction sink.Direction) {
+	cause := recover()
+	if cause == nil {
+		return
+	}
+	o.miss(direction, &o.missed.Dropped, 1)
+	if r := o.recorder; !r.panicked {
+		r.panicked = true
+		r.config.Warn(fmt.Errorf("recorder: skipped a message after a panic: %v", cause))
+	}
+}
+
+// finish reads a last line that has no LF, abandons what is open, and reports.
+func (o *observer) finish() {
+	defer o.survive(sink.ToServer)
+	o.closed = true
+	delete(o.recorder.open, o)
+	for direction := range o.lines {
+		o.lines[direction].Flush()
+	}
+	o.now = time.Now()
+	for r := o.pending.oldest(); r != nil; r = o.pending.oldest() {
+		o.giveUp(r, sink.Abandoned)
+	}
+	o.ledger.Last = o.event(nil, nil)
+	o.recorder.events = append(o.recorder.events, o.ledger.Close(o.recorder.config.Recorder, false)...)
+	if len(o.recorder.messageQueues) > 0 {
+		end := sink.Message{Time: o.now, Session: o.id, Kind: sink.End, Missed: o.missed.Dropped + o.missed.Oversized}
+		o.recorder.messages = append(o.recorder.messages, end)
+	}
+}
+
+func (o *observer) event(call *sink.Call, payload sink.Payload) sink.Event {
+	config := &o.recorder.config
+	return sink.Event{
+		Time: o.now, Session: o.id, Call: call, Payload: payload, Missed: o.missed,
+		Server:     cmp.Or(config.Name, o.server.Name, config.FallbackName),
+		ServerInfo: o.server, Transport: o.transport, Protocol: o.protocol,
+	}
+}
+
+// emit sends an event to the event sinks.
+func (o *observer) emit(call *sink.Call, payload sink.Payload) {
+	if len(o.recorder.eventQueues) == 0 {
+		return
+	}
+	e := o.event(call, payload)
+	if payload.Type() != sink.TypeRequestCompleted {
+		e.Seq = o.ledger.Seq + 1
+	}
+	o.ledger.Add(e)
+	o.recorder.events = append(o.recorder.events, e)
+}
+
+// show sends a scrubbed message to the message sinks. about is the request
+// that it belongs to, if any.
+func (o *observer) show(direction sink.Direction, kind sink.Kind, about *request, method string, body []byte) {
+	if len(o.recorder.messageQueues) == 0 {
+		return
+	}
+	m := sink.Message{Time: o.now, Session: o.id, Direction: direction, Kind: kind, Method: clip(method)}
+	if about != nil {
+		m.Call, m.Tool = about.number, about.tool()
+	}
+	switch rules := o.recorder.config.Rules; {
+	case kind == sink.Text:
+		m.Body = []byte(rules.Text(string(body)))
+	case body != nil:
+		m.Body = rules.JSON(body)
+	}
+	o.recorder.messages = append(o.recorder.messages, m)
+}

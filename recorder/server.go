@@ -1,0 +1,69 @@
+package recorder
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/tooltap/tooltap/coverage"
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/sink"
+)
+
+// learnServer reads what a result says of the server. It goes by the method,
+// so that a tool result with a "tools" or "serverInfo" member is not believed.
+func (o *observer) learnServer(r *request, result jsonrpc.Object) {
+	info := result.Meta(jsonrpc.MetaServerInfo)
+	switch r.call.Method {
+	case jsonrpc.MethodInitialize:
+		info, o.protocol = result.Get("serverInfo"), clip(result.Get("protocolVersion").Str)
+	case jsonrpc.MethodListTools:
+		defer o.toolsListed(r, result) // under the name that this result may give
+	}
+	if name := info.Get("name").Str; name != "" {
+		o.server = sink.Software{Name: clip(name), Version: clip(cmp.Or(info.Get("version").Str, "unknown"))}
+	}
+}
+
+func (o *observer) toolsListed(r *request, result jsonrpc.Object) {
+	page := &sink.ToolsListed{}
+	if r.cursor == nil || o.nextCursor != nil && *r.cursor == *o.nextCursor {
+		o.nextCursor = cursorIn(result.Get("nextCursor"))
+		page.Complete = o.nextCursor == nil
+	}
+	for _, tool := range result.Get("tools").ForEach {
+		name := tool.Get("name").Str
+		switch {
+		case name == "":
+		case len(page.Tools) == coverage.MaxTools:
+			o.missed.Untracked++
+		default:
+			page.Tools = append(page.Tools, coverage.Definition{
+				Name:  clip(name),
+				Bytes: len(tool.Raw),
+				Hash:  fingerprint(tool.Raw),
+				Args:  o.keysOf(tool.Get("inputSchema.properties")),
+			})
+		}
+	}
+	o.emit(nil, page)
+}
+
+// cursorIn returns a page cursor, or nil. An empty string is a cursor.
+func cursorIn(value gjson.Result) *string {
+	if value.Type != gjson.String {
+		return nil
+	}
+	return new(string(short(jsonrpc.IDOf(value))))
+}
+
+// fingerprint hashes a definition, whatever its spacing and key order.
+func fingerprint(definition string) string {
+	canonical := jsontext.Value(definition)
+	_ = canonical.Canonicalize() // one that cannot be is hashed as it came
+	sum := sha256.Sum256(canonical)
+	return hex.EncodeToString(sum[:8])
+}

@@ -1,0 +1,75 @@
+package recorder
+
+import (
+	"context"
+	"time"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+// A Session is one conversation between a client and a server. It ends with a
+// report of its own. Its methods are safe for concurrent use, and none but
+// Sync waits.
+type Session struct {
+	recorder *Recorder
+	observer *observer
+}
+
+// Origin is what a transport knows of a message beyond its bytes.
+type Origin struct {
+	// Scope separates clients that share a session and may use equal ids:
+	// messages pair only within a scope.
+	Scope uint64
+	// Traceparent and Tracestate are used if the message has none in _meta.
+	Traceparent, Tracestate string
+	// Protocol is the revision that an HTTP header names.
+	Protocol string
+	// Mocked says that no real server answers the request.
+	Mocked bool
+}
+
+// Open starts a session. mocked says that no real server answers any of it.
+func (r *Recorder) Open(transport sink.Transport, mocked bool) *Session {
+	s := &Session{recorder: r}
+	if r.inbox != nil {
+		s.observer = newObserver(r, transport, mocked)
+		s.put(entry{op: opOpen}, nil)
+	}
+	return s
+}
+
+// Observe copies the next chunk of a newline-delimited stream. Call it before
+// the chunk is forwarded, so that a reply cannot overtake its request.
+func (s *Session) Observe(direction sink.Direction, chunk []byte) {
+	s.put(entry{op: opChunk, direction: direction}, chunk)
+}
+
+// ObserveMessage copies one whole message or batch, such as an HTTP body.
+func (s *Session) ObserveMessage(direction sink.Direction, message []byte, origin Origin) {
+	s.put(entry{op: opMessage, direction: direction, origin: &origin}, message)
+}
+
+// Sync waits until the message sinks have taken all that was observed, or ctx ends.
+func (s *Session) Sync(ctx context.Context) error {
+	synced := make(chan struct{})
+	if len(s.recorder.messageQueues) == 0 || !s.put(entry{op: opSync, synced: synced}, nil) {
+		return nil
+	}
+	select {
+	case <-synced:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Close ends the session: open calls are abandoned, and the report follows.
+func (s *Session) Close() { s.put(entry{op: opClose}, nil) }
+
+func (s *Session) put(e entry, data []byte) bool {
+	if s.observer == nil {
+		return false
+	}
+	e.observer, e.at = s.observer, time.Now()
+	return s.recorder.inbox.put(e, data)
+}

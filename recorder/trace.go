@@ -1,0 +1,53 @@
+package recorder
+
+import (
+	"encoding/hex"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/sink"
+)
+
+// setTraceContext fixes a call's span, as a child of the caller's if there is one.
+func setTraceContext(call *sink.Call, params jsonrpc.Object, origin Origin) {
+	call.SpanID = randomHex(8)
+	for _, caller := range [][2]string{
+		{params.Meta("traceparent").Str, params.Meta("tracestate").Str},
+		{origin.Traceparent, origin.Tracestate},
+	} {
+		if parent, ok := parseTraceparent(caller[0]); ok {
+			call.Traceparent, call.TraceID = parent, strings.Split(parent, "-")[1]
+			if len(caller[1]) <= maxName {
+				call.Tracestate = clip(caller[1])
+			}
+			return
+		}
+	}
+	call.TraceID = randomHex(16)
+}
+
+// parseTraceparent checks a W3C traceparent and returns it in version 00.
+// Later versions may add fields after the first four.
+func parseTraceparent(header string) (string, bool) {
+	fields := strings.SplitN(header, "-", 5)
+	if len(fields) < 4 || fields[0] == "ff" || fields[0] == "00" && len(fields) > 4 {
+		return "", false
+	}
+	for i, digits := range []int{2, 32, 16, 2} {
+		isID := digits > 2
+		if len(fields[i]) != digits || strings.Trim(fields[i], "0123456789abcdef") != "" || isID && strings.Trim(fields[i], "0") == "" {
+			return "", false
+		}
+	}
+	return "00-" + strings.Join(fields[1:4], "-"), true
+}
+
+// randomHex returns n random bytes in hex. The runtime seeds the generator from the system's.
+func randomHex(n int) string {
+	var id [16]byte
+	for i := range n {
+		id[i] = byte(rand.Uint32())
+	}
+	return hex.EncodeToString(id[:n])
+}
