@@ -1,0 +1,192 @@
+package aer
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hashicorp/go-cleanhttp"
+	"github.com/hashicorp/go-retryablehttp"
+	"github.com/tidwall/gjson"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+const (
+	// attemptTimeout covers a request and its whole reply. AER takes 2 to 4 s.
+	attemptTimeout = 15 * time.Second
+	// Quick retries ride out a stale connection or a restart. Outages are the spool's job.
+	quickRetries   = 2
+	quickRetryWait = 50 * time.Millisecond
+	// maxPause keeps one mistaken Retry-After from stopping delivery for days.
+	maxPause      = 5 * time.Minute
+	maxReplyBytes = 1 << 20
+)
+
+// A client makes requests, and keeps credentials out of what it returns as errors.
+type client struct {
+	baseURL string
+	key     string
+	http    *retryablehttp.Client
+}
+
+func newClient(baseURL, key string) *client {
+	transport := cleanhttp.DefaultPooledTransport()
+	transport.DisableCompression = true
+	return &client{baseURL: baseURL, key: key, http: &retryablehttp.Client{
+		HTTPClient: &http.Client{
+			Transport: transport,
+			Timeout:   attemptTimeout,
+			// Go would carry the token along to another port or a subdomain.
+			CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
+		},
+		RetryMax:     quickRetries,
+		RetryWaitMin: quickRetryWait,
+		RetryWaitMax: quickRetryWait << quickRetries,
+		Backoff:      retryablehttp.DefaultBackoff,
+		CheckRetry:   retryQuickly,
+		ErrorHandler: retryablehttp.PassthroughErrorHandler,
+	}}
+}
+
+// retryQuickly leaves it to the spool to wait when the server asks for a pause.
+func retryQuickly(ctx context.Context, response *http.Response, err error) (bool, error) {
+	if err == nil && (response.StatusCode < 500 || response.Header.Get("Retry-After") != "") {
+		return false, nil
+	}
+	return retryablehttp.DefaultRetryPolicy(ctx, response, err)
+}
+
+// A reply is the server's answer, whatever its status.
+type reply struct {
+	action string // what was asked for, for messages
+	status int
+	body   gjson.Result
+	code   string        // of an error, fit to print; may be empty
+	pause  time.Duration // that the server asked for
+}
+
+// post returns an error only if no whole reply came.
+func (c *client) post(ctx context.Context, action, path, token string, body []byte) (reply, error) {
+	failed := func(err error) (reply, error) {
+		if ctx.Err() != nil {
+			return reply{}, fmt.Errorf("%s: %w", action, ctx.Err())
+		}
+		if wrapper, ok := errors.AsType[*url.Error](err); ok {
+			err = wrapper.Err
+		}
+		// net/http quotes a malformed reply, which may echo the request.
+		return reply{}, fmt.Errorf("%s: %s", action, c.scrub(err.Error(), token))
+	}
+	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, c.baseURL+path, body)
+	if err != nil {
+		return failed(err)
+	}
+	request.Header.Set("Authorization", "Bearer "+token)
+	request.Header.Set("Content-Type", "application/json")
+	response, err := c.http.Do(request)
+	if response != nil {
+		defer response.Body.Close()
+	}
+	if err != nil {
+		return failed(err)
+	}
+	text, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
+	if err != nil {
+		return failed(err)
+	}
+
+	r := reply{action: action, status: response.StatusCode, body: gjson.ParseBytes(text)}
+	if code := c.scrub(r.body.Get("error").Str, token); isCode(code) {
+		r.code = code
+	}
+	r.pause = retryAfter(response.Header.Get("Retry-After"))
+	if r.code == "usage_limit_reached" || r.code == "agent_paused" {
+		r.pause = max(r.pause, seconds(r.body.Get("recheck_after_seconds").Float()), time.Second)
+	}
+	return r, nil
+}
+
+func (c *client) scrub(text, token string) string {
+	return strings.ReplaceAll(strings.ReplaceAll(text, token, "[REDACTED]"), c.key, "[REDACTED]")
+}
+
+// isCode reports whether text is like AER's error codes. No other text of the
+// server's is shown: it could quote an event or drive the terminal.
+func isCode(text string) bool {
+	return len(text) <= 64 && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz_") == ""
+}
+
+func retryAfter(header string) time.Duration {
+	if count, err := strconv.ParseInt(header, 10, 64); err == nil {
+		return seconds(float64(count))
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return seconds(time.Until(date).Seconds())
+	}
+	return 0
+}
+
+func seconds(count float64) time.Duration {
+	return time.Duration(min(max(count, 0), maxPause.Seconds()) * float64(time.Second))
+}
+
+func (r reply) ok() bool { return r.status/100 == 2 }
+
+// sessionEnded reports whether the server no longer runs the session.
+func (r reply) sessionEnded() bool {
+	return r.status == http.StatusNotFound || r.status == http.StatusConflict
+}
+
+// unauthorized reports whether the token was refused, as opposed to the account being paused.
+func (r reply) unauthorized() bool {
+	return r.pause == 0 && (r.status == http.StatusUnauthorized || r.status == http.StatusForbidden)
+}
+
+func (r reply) sessionFull() bool { return r.code == "session_event_limit_exceeded" }
+
+// tooLarge reports whether the body was refused for its size, and for good.
+func (r reply) tooLarge() bool {
+	return r.status == http.StatusRequestEntityTooLarge && r.pause == 0 && !r.sessionFull()
+}
+
+// invalid reports whether the body was refused for its content.
+func (r reply) invalid() bool {
+	return r.status == http.StatusBadRequest || r.status == http.StatusUnprocessableEntity
+}
+
+// rejected returns how many of the sent events the server will never take.
+func (r reply) rejected(sent int) int {
+	switch {
+	case r.invalid() || r.tooLarge():
+		return sent
+	case !r.ok():
+		return 0
+	}
+	count := max(r.body.Get("rejected").Int(), r.body.Get("errors.#").Int())
+	if r.status == http.StatusMultiStatus && !r.body.Get("rejected").Exists() {
+		count = max(count, 1)
+	}
+	return int(min(count, int64(sent)))
+}
+
+// err describes the reply as a failure, with advice if there is any.
+func (r reply) err(advice string) error {
+	if r.status/100 == 3 {
+		advice = "redirects are not followed, so set AER_BASE_URL to the final address"
+	}
+	text := strings.TrimSpace(fmt.Sprintf("%s: the service answered %d %s", r.action, r.status, r.code))
+	if advice != "" {
+		text += ": " + advice
+	}
+	if r.pause > 0 {
+		return &sink.RetryError{After: r.pause, Cause: errors.New(text)}
+	}
+	return errors.New(text)
+}

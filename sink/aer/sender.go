@@ -1,0 +1,192 @@
+package aer
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+const (
+	// AER takes 1000 events in a request, and its own clients stop at 500.
+	maxRequestEvents = 500
+	// AER's byte limit is not published. If it is lower, a 413 splits the request.
+	maxRequestBytes = 512 << 10
+)
+
+// A sender is the sink for one run.
+type sender struct {
+	session *session
+	// reportType is what the server takes reports as. It is empty until one has been tried.
+	reportType sink.Type
+	// A batch can take many requests. These two last from a failed Send to its
+	// repeat, so that a rate limit cannot hold it at its first request for ever.
+	settled map[string]bool // ids that were accepted or refused for good
+	refused sink.RefusedError
+}
+
+// Send implements [sink.Sink].
+func (s *sender) Send(ctx context.Context, batch []sink.Event) error {
+	if s.settled == nil {
+		s.settled = map[string]bool{}
+	}
+	// Only between batches, so that a repeated batch goes to the same session.
+	if len(s.settled) == 0 && s.session.Events >= sessionEvents {
+		if err := s.endSession(ctx); err != nil {
+			return err
+		}
+	}
+	for pending := s.choose(batch); len(pending) > 0; {
+		count := s.nextRequest(pending)
+		if err := s.deliver(ctx, pending[:count]); err != nil {
+			return err
+		}
+		pending = pending[count:]
+	}
+	refused := s.refused
+	clear(s.settled)
+	s.refused = sink.RefusedError{}
+	if refused.Cause != nil {
+		return &refused
+	}
+	return nil
+}
+
+// Close implements [sink.Sink].
+func (s *sender) Close(ctx context.Context) error {
+	defer s.session.client.http.HTTPClient.CloseIdleConnections()
+	return s.session.complete(ctx)
+}
+
+// choose encodes the events that AER should have and has not had.
+func (s *sender) choose(batch []sink.Event) []entry {
+	entries := make([]entry, 0, len(batch))
+	for i := range batch {
+		event := &batch[i]
+		if event.Call != nil && event.Call.Mocked {
+			if !s.session.Mocked {
+				s.session.Mocked = true
+				s.session.save()
+			}
+			continue
+		}
+		level := whole
+		switch event.Payload.(type) {
+		case *sink.ToolStarted, *sink.ToolCompleted:
+		case *sink.Report:
+			if s.session.Mocked {
+				if len(entries) == 0 && !s.session.started() {
+					continue // nothing real has happened
+				}
+				level = uncounted
+			}
+		default:
+			continue
+		}
+		e := entry{event: event, id: event.ID(), detail: level}
+		if s.settled[e.id] {
+			continue
+		}
+		e.encode()
+		for len(e.payload) > maxRequestBytes && e.shrink() {
+			continue
+		}
+		entries = append(entries, e)
+	}
+	return entries
+}
+
+// nextRequest returns how many of the entries go in the next request. A report
+// of a type not yet tried goes alone: only then is its refusal unmistakable.
+func (s *sender) nextRequest(entries []entry) int {
+	size := 0
+	for i, e := range entries {
+		if e.isReport() && s.reportType == "" {
+			return max(i, 1)
+		}
+		if size += envelopeBytes + len(e.payload); i == maxRequestEvents || i > 0 && size > maxRequestBytes {
+			return i
+		}
+	}
+	return len(entries)
+}
+
+// deliver settles each of the entries, or returns why it must be tried again.
+func (s *sender) deliver(ctx context.Context, entries []entry) error {
+	wasEmpty, r, err := s.post(ctx, entries)
+	rejected := r.rejected(len(entries))
+	onTrial := entries[0].isReport() && s.reportType == ""
+	switch {
+	case err != nil:
+		return err
+	case r.sessionFull() && !wasEmpty:
+		if err := s.endSession(ctx); err != nil {
+			return err
+		}
+		return s.deliver(ctx, entries)
+	case (r.tooLarge() || r.sessionFull()) && len(entries) > 1:
+		for half := range slices.Chunk(entries, (len(entries)+1)/2) {
+			if err := s.deliver(ctx, half); err != nil {
+				return err
+			}
+		}
+		return nil
+	case r.tooLarge() && entries[0].shrink():
+		return s.deliver(ctx, entries)
+	case rejected > 0 && onTrial:
+		s.reportType = collectorReport
+		return s.deliver(ctx, entries)
+	case rejected == 1 && len(entries) == 1 && entries[0].isReport() && entries[0].shrink():
+		// A cap on the length of lists would look like this.
+		return s.deliver(ctx, entries)
+	case rejected > 0:
+		s.refused.Events += rejected
+		s.refused.Cause = r.err("")
+	case !r.ok():
+		return r.err("")
+	case onTrial:
+		s.reportType = sink.TypeReport
+	}
+	s.session.count(len(entries) - rejected)
+	for _, e := range entries {
+		s.settled[e.id] = true
+	}
+	return nil
+}
+
+// post sends one request. If the token has expired or the server has closed
+// the session, it opens again and repeats the request, once.
+func (s *sender) post(ctx context.Context, entries []entry) (wasEmpty bool, r reply, err error) {
+	session := s.session
+	for range 2 {
+		if session.token == "" {
+			if err = session.open(ctx); errors.Is(err, errRefExhausted) {
+				s.refused.Cause = err
+				err = session.open(ctx)
+			}
+			if err != nil {
+				return false, reply{}, err
+			}
+		}
+		wasEmpty = session.empty
+		r, err = session.post(ctx, "send events", "events", encodeRequest(entries, session.Session, s.reportType))
+		// With no reply or a 5xx, the events may have been stored all the same.
+		session.empty = wasEmpty && r.status/100 == 4
+		if !r.unauthorized() && !r.sessionEnded() {
+			break
+		}
+		session.token = ""
+	}
+	return wasEmpty, r, err
+}
+
+// endSession completes a full session, so that the next request opens another.
+func (s *sender) endSession(ctx context.Context) error {
+	err := s.session.complete(ctx)
+	if unsigned, ok := errors.AsType[*sink.RefusedError](err); ok {
+		s.refused.Cause = unsigned.Cause
+		return nil
+	}
+	return err
+}
