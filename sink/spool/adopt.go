@@ -1,0 +1,212 @@
+package spool
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+const (
+	// How many dead runs are delivered to one destination at a time.
+	proxyWorkers = 2
+	flushWorkers = 8
+	// After this many failures in a row a run lets the waiting ones go first.
+	patience = 5
+	// lockPoll is how often a flush asks for a lock that another adopter holds.
+	lockPoll = 50 * time.Millisecond
+)
+
+var (
+	errGone  = errors.New("the run was deleted")
+	errYield = errors.New("other runs go first")
+)
+
+// A claim names one run's backlog for one destination.
+type claim struct {
+	folder      folder
+	destination string
+}
+
+// An adoption delivers what dead runs left.
+type adoption struct {
+	config       Config
+	closing      <-chan struct{}
+	workers      int
+	waitForLocks bool
+	advanced     func(delivered int)
+
+	mu       sync.Mutex
+	finished map[claim]bool  // known even if a full disk took no cursor
+	failures map[claim]error // the latest for each
+}
+
+func newAdoption(config Config, closing <-chan struct{}, workers int) *adoption {
+	return &adoption{
+		config: config, closing: closing, workers: workers, advanced: func(int) {},
+		finished: map[claim]bool{}, failures: map[claim]error{},
+	}
+}
+
+type orphan struct {
+	folder    folder
+	recipient recipient
+}
+
+// deliver works through the runs, for each destination apart. It reports false
+// if ctx ended first.
+func (a *adoption) deliver(ctx context.Context, runs []storedRun) bool {
+	queues := make([]chan orphan, len(a.config.Destinations))
+	for i := range queues {
+		queues[i] = make(chan orphan, len(runs))
+	}
+	for _, run := range runs {
+		if !run.orphaned() {
+			continue
+		}
+		pending := a.pending(run)
+		if len(pending) == 0 {
+			run.folder.remove()
+		}
+		queued := map[int]bool{}
+		for _, r := range pending {
+			if i := run.manifest.find(r, a.config.Destinations); i >= 0 && !queued[i] {
+				queued[i] = true
+				queues[i] <- orphan{run.folder, r}
+			}
+		}
+	}
+
+	var workers sync.WaitGroup
+	for i, queue := range queues {
+		for range min(a.workers, len(queue)) {
+			workers.Go(func() { a.work(ctx, a.config.Destinations[i], queue) })
+		}
+	}
+	workers.Wait()
+	for _, queue := range queues {
+		if len(queue) > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// pending returns the destinations that are not done with a run.
+func (a *adoption) pending(run storedRun) []recipient {
+	var pending []recipient
+	for _, r := range run.manifest.Destinations {
+		a.mu.Lock()
+		finished := a.finished[claim{run.folder, r.Name}]
+		a.mu.Unlock()
+		if !finished && !loadCursor(run.folder, r).get().Done {
+			pending = append(pending, r)
+		}
+	}
+	return pending
+}
+
+// work empties the queue. What it has to leave unfinished, it puts back.
+func (a *adoption) work(ctx context.Context, destination sink.Destination, queue chan orphan) {
+	pace := &backoff{closing: a.closing}
+	for ctx.Err() == nil {
+		var o orphan
+		select {
+		case o = <-queue:
+		default:
+			return
+		}
+		c := &courier{destination: destination, backoff: pace, warn: a.config.Warn, advanced: a.advanced}
+		c.giveUp = func() error {
+			switch {
+			case !o.folder.exists():
+				return errGone
+			case pace.failures%patience == 0 && len(queue) > 0:
+				return errYield
+			}
+			return nil
+		}
+		err := protect(func() error { return a.adopt(ctx, o, c) })
+		cause := c.lastErr
+		switch {
+		case err == nil, errors.Is(err, errGone):
+		case errors.Is(err, errBusy):
+			if cause = err; a.waitForLocks {
+				queue <- o
+				sleep(ctx, lockPoll)
+			}
+		case errors.Is(err, errYield), ctx.Err() != nil:
+			queue <- o
+		default:
+			cause = err
+			a.config.Warn(destination.Name, err)
+		}
+		if cause != nil {
+			a.mu.Lock()
+			a.failures[claim{o.folder, destination.Name}] = cause
+			a.mu.Unlock()
+		}
+	}
+}
+
+// adopt locks one backlog and has the courier deliver it.
+func (a *adoption) adopt(ctx context.Context, o orphan, c *courier) error {
+	if !o.folder.exists() {
+		return errGone
+	}
+	runLock, err := o.folder.lockDead()
+	defer runLock.Unlock()
+	if err != nil {
+		return goneIfMissing(err)
+	}
+	ownLock, err := acquire(o.folder.path(o.recipient.Name+lockSuffix), (*flock.Flock).TryLock)
+	defer ownLock.Unlock()
+	if err != nil {
+		return goneIfMissing(err)
+	}
+
+	run := o.folder.inspect()
+	c.cursor = loadCursor(o.folder, o.recipient)
+	defer c.cursor.close()
+	if err = run.err; err == nil && !c.cursor.get().Done {
+		c.journal, err = recoverJournal(ctx, run.segments, run.manifest.Recorder)
+	}
+	// The manifest is deleted first: if it is still there, so was all that we read.
+	if !o.folder.exists() {
+		o.folder.remove(runLock, ownLock) // taking the locks may have made their files anew
+		return errGone
+	}
+	if err == nil && c.journal != nil {
+		err = c.deliver(ctx)
+	}
+	if err != nil {
+		return err
+	}
+
+	a.mu.Lock()
+	a.finished[claim{o.folder, o.recipient.Name}] = true
+	a.mu.Unlock()
+	if len(a.pending(run)) == 0 || !o.folder.exists() {
+		o.folder.remove(runLock, ownLock)
+	}
+	return nil
+}
+
+func goneIfMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return errGone
+	}
+	return err
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+}

@@ -1,0 +1,193 @@
+package spool
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+// A segment is a file of JSON Lines: a [header], then one event to a line. A
+// damaged line keeps its ordinal, so that it costs that event alone.
+type segment struct {
+	path       string
+	first, end int64 // its ordinals; the first is also its name
+	size       int64
+	modified   time.Time
+}
+
+// A header holds a checkpoint, so that a run can be closed without the segments before it.
+type header struct {
+	Version  int      `json:"version"`
+	Folded   int64    `json:"folded"` // Sessions holds the events before this ordinal
+	Sessions sessions `json:"sessions"`
+}
+
+// A checkpoint holds events, whose opted-in values are the peers' own JSON.
+var headerOptions = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+
+// sessions holds the ledger of each session that has had no report yet.
+type sessions map[string]*sink.Ledger
+
+func (s sessions) add(e sink.Event) {
+	if isReport(e) {
+		delete(s, e.Session)
+		return
+	}
+	if s[e.Session] == nil {
+		s[e.Session] = &sink.Ledger{}
+	}
+	s[e.Session].Add(e)
+}
+
+// A bookmark is where a courier stopped in a segment, to save it counting lines again.
+type bookmark struct {
+	path    string
+	ordinal int64
+	offset  int64
+}
+
+// read fills b from the segment. What the file no longer holds is counted as lost.
+func (s segment) read(b *batch, mark *bookmark) error {
+	if mark.path != s.path || mark.ordinal > b.next {
+		*mark = s.start()
+	}
+	full := false
+	err := mark.scan(func(line []byte) bool {
+		if mark.ordinal < b.next {
+			return true
+		}
+		if mark.ordinal >= s.end {
+			return false
+		}
+		var e sink.Event
+		if e.UnmarshalJSON(line) != nil {
+			b.skipTo(b.next + 1)
+			return true
+		}
+		full = !b.add(e, len(line))
+		return !full
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if !full {
+		b.skipTo(s.end)
+	}
+	return nil
+}
+
+// start returns a bookmark at the header, which counts as the line before the first event.
+func (s segment) start() bookmark { return bookmark{path: s.path, ordinal: s.first - 1} }
+
+// scan moves the bookmark over each line that visit accepts. A line is valid
+// only during the call. The file is not kept open, as Windows could not delete it.
+func (m *bookmark) scan(visit func(line []byte) bool) error {
+	file, err := os.Open(m.path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := file.Seek(m.offset, io.SeekStart); err != nil {
+		return err
+	}
+	lines := bufio.NewScanner(file)
+	lines.Buffer(make([]byte, 64<<10), maxLineBytes)
+	lines.Split(splitAfterNewline)
+	for lines.Scan() && visit(lines.Bytes()) {
+		m.ordinal++
+		m.offset += int64(len(lines.Bytes()))
+	}
+	if errors.Is(lines.Err(), bufio.ErrTooLong) {
+		return nil // the file is damaged, and ends here
+	}
+	return lines.Err()
+}
+
+// maxLineBytes is far above any event, and above a checkpoint of thousands of open calls.
+const maxLineBytes = 256 << 20
+
+// splitAfterNewline is [bufio.ScanLines] that keeps every byte, so that offsets add up.
+func splitAfterNewline(data []byte, atEOF bool) (int, []byte, error) {
+	if i := bytes.IndexByte(data, '\n'); i >= 0 {
+		return i + 1, data[:i+1], nil
+	}
+	if atEOF && len(data) > 0 {
+		return len(data), data, nil
+	}
+	return 0, nil, nil
+}
+
+// measure sets where each of a dead run's segments ends, and returns where the run does.
+func measure(segments []segment) (end int64, err error) {
+	if len(segments) == 0 {
+		return 0, nil
+	}
+	for i := range segments[1:] {
+		segments[i].end = segments[i+1].first
+	}
+	last := &segments[len(segments)-1]
+	mark := last.start()
+	err = mark.scan(func([]byte) bool { return true })
+	last.end = max(mark.ordinal, last.first)
+	return last.end, err
+}
+
+// recoverJournal rebuilds a dead run's journal, with the events that close its
+// sessions. They depend on the files alone, so every adopter derives the same.
+func recoverJournal(ctx context.Context, segments []segment, recorder sink.Software) (*journal, error) {
+	end, err := measure(segments)
+	if err != nil {
+		return nil, err
+	}
+	checkpoint, err := lastCheckpoint(segments)
+	if err != nil {
+		return nil, err
+	}
+	j := &journal{segments: segments, end: end, sealed: true}
+	var mark bookmark
+	for next := checkpoint.Folded; next < end; {
+		b, err := j.read(next, &mark)
+		if err := errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		for _, e := range b.events {
+			checkpoint.Sessions.add(e)
+		}
+		next = b.next
+	}
+	for _, id := range slices.Sorted(maps.Keys(checkpoint.Sessions)) {
+		if ledger := checkpoint.Sessions[id]; ledger != nil {
+			j.closers = append(j.closers, ledger.Close(recorder, true)...)
+		}
+	}
+	return j, nil
+}
+
+// lastCheckpoint returns the newest header that is whole, or else an empty one.
+func lastCheckpoint(segments []segment) (header, error) {
+	for _, s := range slices.Backward(segments) {
+		var h header
+		whole := false
+		mark := s.start()
+		err := mark.scan(func(line []byte) bool {
+			whole = json.Unmarshal(line, &h, headerOptions) == nil && h.Version == formatVersion && h.Folded >= 0 && h.Sessions != nil
+			return false
+		})
+		if whole || err != nil {
+			return h, err
+		}
+	}
+	return header{Sessions: sessions{}}, nil
+}

@@ -1,0 +1,200 @@
+// Package spool is the queue between the recorder and remote destinations. It
+// is on disk, so that neither a kill nor an outage loses an event.
+//
+//	Send ─► writer ─► journal ─► one courier per destination ─► sink.Destination
+//	           └─► segments on disk ◄─┘  └─► its cursor
+//
+// A [Spool] appends a run's events to a folder of its own. Each destination
+// reads at its own pace and moves its cursor only on acknowledgement. What a
+// dead run left is adopted by the next [Spool] with the same destination, or by
+// [Flush]. docs/delivery.md describes the files.
+package spool
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+const (
+	defaultMaxBytes = 512 << 20
+	defaultMaxAge   = 7 * 24 * time.Hour
+	// adoptAfter keeps the work for dead runs out of the server's start.
+	adoptAfter = 500 * time.Millisecond
+	// releaseWait is how long [Spool.Remaining] waits for Close to let go.
+	releaseWait = 100 * time.Millisecond
+)
+
+// Config says where events wait and where they go.
+type Config struct {
+	Dir          string // shared by any number of processes; "" means memory only
+	Destinations []sink.Destination
+	Recorder     sink.Software // named in the report of a run that is killed
+	MaxBytes     int64         // for all of Dir; 0 means 512 MiB
+	MaxAge       time.Duration // 0 means 7 days
+	// Warn is told of trouble with a destination, or with the spool itself if
+	// destination is "". Calls may overlap and repeat. It may be nil.
+	Warn func(destination string, err error)
+}
+
+func (c Config) withDefaults() Config {
+	c.MaxBytes = cmp.Or(c.MaxBytes, defaultMaxBytes)
+	c.MaxAge = cmp.Or(c.MaxAge, defaultMaxAge)
+	if c.Warn == nil {
+		c.Warn = func(string, error) {}
+	}
+	return c
+}
+
+// A Spool is a [sink.Sink] that keeps events until every destination has them.
+type Spool struct {
+	config   Config
+	journal  *journal
+	writer   *writer
+	couriers []*courier // one for each of config.Destinations
+
+	closing    chan struct{}
+	cancel     context.CancelFunc
+	delivering sync.WaitGroup // the couriers and the adoption
+	capping    sync.WaitGroup
+
+	orphansLeft bool // set by the adoption before it ends
+
+	closed    chan struct{}
+	remaining Remaining // set before closed is closed
+}
+
+// Remaining is what a closed [Spool] did not deliver.
+type Remaining struct {
+	OnDisk bool // something waits for these destinations, so a [Flush] has work
+	Lost   int  // events that were only in memory, for the destination furthest behind
+}
+
+// Open starts a run. It does no I/O: the run's folder is made at the first event.
+func Open(config Config) *Spool {
+	config = config.withDefaults()
+	ctx, cancel := context.WithCancel(context.Background())
+	s := &Spool{config: config, journal: &journal{}, cancel: cancel, closing: make(chan struct{}), closed: make(chan struct{})}
+	s.writer = newWriter(config, s.journal)
+	for _, destination := range config.Destinations {
+		s.couriers = append(s.couriers, &courier{
+			destination: destination,
+			journal:     s.journal,
+			cursor:      newCursor(s.writer.folder, destination.Name, destination.Note),
+			backoff:     &backoff{closing: s.closing},
+			warn:        config.Warn,
+			advanced:    func(int) { s.discardDelivered() },
+		})
+	}
+	for _, c := range s.couriers {
+		s.delivering.Go(func() { s.guard(c.destination.Name, func() error { return c.deliver(ctx) }) })
+	}
+	if config.Dir != "" {
+		s.delivering.Go(func() { s.guard("", func() error { return s.adoptOrphans(ctx) }) })
+		s.capping.Go(func() { s.guard("", func() error { return s.watchCaps(ctx) }) })
+	}
+	return s
+}
+
+// Send appends events with one write. It does not fail: what cannot go to disk
+// waits in memory, and what is lost is counted in the report.
+func (s *Spool) Send(_ context.Context, batch []sink.Event) error {
+	if unencodable := s.writer.write(batch); unencodable > 0 {
+		for _, c := range s.couriers {
+			c.cursor.lose(unencodable)
+		}
+	}
+	return nil
+}
+
+// Close delivers until all is done or ctx ends, and leaves the rest to a later
+// process. It returns promptly then, even if a destination hangs. Call it once.
+func (s *Spool) Close(ctx context.Context) error {
+	defer close(s.closed)
+	s.writer.finish()
+	s.journal.seal()
+	close(s.closing)
+
+	stop := context.AfterFunc(ctx, s.cancel)
+	defer stop()
+	s.delivering.Wait()
+	s.cancel()
+	s.capping.Wait()
+
+	unfinished := false
+	for _, c := range s.couriers {
+		state := c.cursor.get()
+		if !state.Done {
+			unfinished = true
+			lost := s.journal.onlyInMemory(state.Next)
+			s.remaining.Lost = max(s.remaining.Lost, lost)
+			c.cursor.lose(lost)
+		}
+		c.cursor.close()
+	}
+	kept := s.writer.release(unfinished)
+	s.remaining.OnDisk = kept || s.orphansLeft
+	return nil
+}
+
+// Remaining says what Close left undelivered. A [sink.Queue] that runs out of
+// time does not wait for Close to return, so Remaining does, briefly.
+func (s *Spool) Remaining() Remaining {
+	select {
+	case <-s.closed:
+		return s.remaining
+	case <-time.After(releaseWait):
+		return Remaining{OnDisk: s.config.Dir != ""}
+	}
+}
+
+// discardDelivered frees what every destination has acknowledged.
+func (s *Spool) discardDelivered() {
+	slowest := s.journal.length()
+	for _, c := range s.couriers {
+		if state := c.cursor.get(); !state.Done {
+			slowest = min(slowest, state.Next)
+		}
+	}
+	s.journal.discardBefore(slowest)
+}
+
+// adoptOrphans delivers what dead runs left for this run's destinations.
+func (s *Spool) adoptOrphans(ctx context.Context) error {
+	select {
+	case <-time.After(adoptAfter):
+	case <-s.closing:
+	}
+	s.enforceCaps()
+	// A folder that cannot be listed cannot be written either, and the writer says so.
+	runs, _ := listRuns(s.config.Dir)
+	adoption := newAdoption(s.config, s.closing, proxyWorkers)
+	s.orphansLeft = !adoption.deliver(ctx, runs)
+	return nil
+}
+
+// guard reports the failure or panic of one of the spool's goroutines.
+func (s *Spool) guard(destination string, work func() error) {
+	if err := protect(work); err != nil && !isInterruption(err) {
+		s.config.Warn(destination, err)
+	}
+}
+
+// A panicError is a recovered panic.
+type panicError struct{ cause string }
+
+func (e *panicError) Error() string { return "switched off after a panic: " + e.cause }
+
+// protect turns a panic into an error: a crash here would take the server along.
+func protect(work func() error) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = &panicError{fmt.Sprint(cause)}
+		}
+	}()
+	return work()
+}
