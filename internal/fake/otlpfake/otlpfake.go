@@ -1,0 +1,227 @@
+// Package otlpfake is an OTLP backend on loopback, for tests and benchmarks. It
+// takes traces, logs and metrics over HTTP/protobuf and gRPC on one port, keeps
+// what it accepted, and misbehaves on request.
+package otlpfake
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"crypto/tls"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"path"
+	"strconv"
+	"strings"
+	"sync"
+	"testing"
+
+	collogs "go.opentelemetry.io/proto/otlp/collector/logs/v1"
+	colmetrics "go.opentelemetry.io/proto/otlp/collector/metrics/v1"
+	coltrace "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	"google.golang.org/grpc"
+	_ "google.golang.org/grpc/encoding/gzip" // registers the compressor
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+// The signals, as [Signal] names them.
+const (
+	Traces  = "traces"
+	Logs    = "logs"
+	Metrics = "metrics"
+)
+
+// Options configures [Start]. The zero value keeps everything and has no TLS.
+type Options struct {
+	CountOnly bool // keep nothing but [Server.Counts]
+	TLS       *tls.Config
+}
+
+// An Interceptor sees each request first, and returns true if it has dealt with
+// it. accept stores the request's data without answering. To drop the
+// connection, panic with [http.ErrAbortHandler].
+type Interceptor func(w http.ResponseWriter, r *http.Request, accept func()) (handled bool)
+
+// A Server is a running backend. Its methods may be called at any time.
+type Server struct {
+	URL     string // for OTEL_EXPORTER_OTLP_ENDPOINT
+	GRPCURL string // the same, with OTEL_EXPORTER_OTLP_PROTOCOL=grpc
+
+	countOnly bool
+	http      *http.Server
+	grpc      *grpc.Server
+
+	mu        sync.Mutex
+	intercept Interceptor
+	counts    Counts
+	bodies    [][]byte
+	spans     []Span
+	logs      []Log
+	metrics   []Metric
+}
+
+// New starts a server that ends with the test.
+func New(tb testing.TB) *Server {
+	tb.Helper()
+	s, err := Start(Options{})
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(s.Close)
+	return s
+}
+
+// Start starts a server that the caller must close.
+func Start(options Options) (*Server, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{URL: "http://" + listener.Addr().String(), countOnly: options.CountOnly, grpc: grpc.NewServer()}
+	coltrace.RegisterTraceServiceServer(s.grpc, traceService{server: s})
+	collogs.RegisterLogsServiceServer(s.grpc, logsService{server: s})
+	colmetrics.RegisterMetricsServiceServer(s.grpc, metricsService{server: s})
+
+	var protocols http.Protocols
+	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
+	protocols.SetUnencryptedHTTP2(true)
+	s.http = &http.Server{Handler: http.HandlerFunc(s.handle), Protocols: &protocols, TLSConfig: options.TLS, ErrorLog: log.New(io.Discard, "", 0)}
+	if options.TLS == nil {
+		go func() { _ = s.http.Serve(listener) }()
+	} else {
+		s.URL = "https://" + listener.Addr().String()
+		go func() { _ = s.http.ServeTLS(listener, "", "") }()
+	}
+	s.GRPCURL = s.URL
+	return s, nil
+}
+
+// Close stops the server and ends the context of every open request.
+func (s *Server) Close() { _ = s.http.Close() }
+
+// Intercept sets the interceptor for later requests. Nil removes it.
+func (s *Server) Intercept(intercept Interceptor) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.intercept = intercept
+}
+
+// Signal says which signal a request carries, over either protocol.
+func Signal(r *http.Request) string {
+	switch {
+	case strings.HasSuffix(r.URL.Path, ".TraceService/Export"):
+		return Traces
+	case strings.HasSuffix(r.URL.Path, ".LogsService/Export"):
+		return Logs
+	case strings.HasSuffix(r.URL.Path, ".MetricsService/Export"):
+		return Metrics
+	default:
+		return path.Base(r.URL.Path)
+	}
+}
+
+// FailGRPC answers an intercepted gRPC request with a status and its details.
+func FailGRPC(w http.ResponseWriter, failure *status.Status) {
+	details, _ := proto.Marshal(failure.Proto())
+	w.Header().Set("Content-Type", "application/grpc")
+	w.Header().Set("Grpc-Status", strconv.Itoa(int(failure.Code())))
+	w.Header().Set("Grpc-Message", failure.Message())
+	w.Header().Set("Grpc-Status-Details-Bin", base64.RawStdEncoding.EncodeToString(details))
+}
+
+func (s *Server) handle(w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		panic(http.ErrAbortHandler)
+	}
+	s.mu.Lock()
+	s.counts.Requests++
+	intercept := s.intercept
+	s.mu.Unlock()
+
+	withBody := func(ctx context.Context) *http.Request {
+		again := r.WithContext(ctx)
+		again.Body = io.NopCloser(bytes.NewReader(body))
+		return again
+	}
+	accept := func() { s.serve(httptest.NewRecorder(), withBody(context.WithoutCancel(r.Context()))) }
+	if intercept == nil || !intercept(w, withBody(r.Context()), accept) {
+		s.serve(w, withBody(r.Context()))
+	}
+}
+
+func (s *Server) serve(w http.ResponseWriter, r *http.Request) {
+	const protobuf = "application/x-protobuf"
+	switch signal, contentType := Signal(r), r.Header.Get("Content-Type"); {
+	case strings.HasPrefix(contentType, "application/grpc"):
+		s.grpc.ServeHTTP(w, r)
+	case !strings.HasSuffix(r.URL.Path, "/v1/"+signal) || signal != Traces && signal != Logs && signal != Metrics:
+		http.NotFound(w, r)
+	case r.Method != http.MethodPost:
+		w.WriteHeader(http.StatusMethodNotAllowed)
+	case contentType != protobuf:
+		w.WriteHeader(http.StatusUnsupportedMediaType)
+	default:
+		if err := s.storeBody(signal, r); err != nil {
+			http.Error(w, err.Error(), http.StatusBadRequest)
+			return
+		}
+		w.Header().Set("Content-Type", protobuf)
+	}
+}
+
+func (s *Server) storeBody(signal string, r *http.Request) (err error) {
+	content := r.Body
+	if r.Header.Get("Content-Encoding") == "gzip" {
+		if content, err = gzip.NewReader(content); err != nil {
+			return err
+		}
+	}
+	body, err := io.ReadAll(content)
+	if err != nil {
+		return err
+	}
+	return s.store(signal, body)
+}
+
+func (s *Server) storeMessage(signal string, request proto.Message) error {
+	body, err := proto.Marshal(request)
+	if err != nil {
+		return fmt.Errorf("encode %s: %w", signal, err)
+	}
+	return s.store(signal, body)
+}
+
+type traceService struct {
+	coltrace.UnimplementedTraceServiceServer
+	server *Server
+}
+
+func (t traceService) Export(_ context.Context, request *coltrace.ExportTraceServiceRequest) (*coltrace.ExportTraceServiceResponse, error) {
+	return &coltrace.ExportTraceServiceResponse{}, t.server.storeMessage(Traces, request)
+}
+
+type logsService struct {
+	collogs.UnimplementedLogsServiceServer
+	server *Server
+}
+
+func (l logsService) Export(_ context.Context, request *collogs.ExportLogsServiceRequest) (*collogs.ExportLogsServiceResponse, error) {
+	return &collogs.ExportLogsServiceResponse{}, l.server.storeMessage(Logs, request)
+}
+
+type metricsService struct {
+	colmetrics.UnimplementedMetricsServiceServer
+	server *Server
+}
+
+func (m metricsService) Export(_ context.Context, request *colmetrics.ExportMetricsServiceRequest) (*colmetrics.ExportMetricsServiceResponse, error) {
+	return &colmetrics.ExportMetricsServiceResponse{}, m.server.storeMessage(Metrics, request)
+}

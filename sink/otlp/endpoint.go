@@ -1,0 +1,202 @@
+package otlp
+
+import (
+	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"encoding/pem"
+	"fmt"
+	"maps"
+	"net/url"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+const (
+	protocolHTTP = "http/protobuf"
+	protocolJSON = "http/json"
+	protocolGRPC = "grpc"
+
+	defaultTimeout = 10 * time.Second
+)
+
+// An endpoint is where one signal goes, and how.
+type endpoint struct {
+	signal   string
+	protocol string
+	url      *url.URL          // its scheme is http or https, for gRPC too
+	headers  map[string]string // names in lower case
+	gzip     bool
+	timeout  time.Duration // of one request
+	// PEM. Parsing waits for the first connection, as a bundle takes milliseconds.
+	authority, clientCertificate, clientKey []byte
+}
+
+func endpointFromEnv(signal string, warn func(error)) (*endpoint, error) {
+	exporter := exporterSetting(signal)
+	if exporter.value != "" && !slices.Contains(strings.Fields(strings.ReplaceAll(strings.ToLower(exporter.value), ",", " ")), "otlp") {
+		return nil, fmt.Errorf("%s is %q, want otlp or none", exporter.name, exporter.value)
+	}
+
+	e := &endpoint{signal: signal}
+	protocol := e.setting("PROTOCOL")
+	var err error
+	if e.protocol, err = protocol.oneOf(protocolHTTP, protocolGRPC, protocolJSON); err != nil {
+		return nil, err
+	}
+	if e.protocol == protocolJSON {
+		e.protocol = protocolHTTP
+		warn(fmt.Errorf("%s is %s, which is not supported; sending %s to the same endpoint", protocol.name, protocolJSON, protocolHTTP))
+	}
+	compression, err := e.setting("COMPRESSION").oneOf("none", "gzip")
+	if err != nil {
+		return nil, err
+	}
+	e.gzip = compression == "gzip"
+	if e.timeout, err = e.setting("TIMEOUT").milliseconds(defaultTimeout); err != nil {
+		return nil, err
+	}
+	for _, read := range []func() error{e.readURL, e.readHeaders, e.readCertificates} {
+		if err := read(); err != nil {
+			return nil, err
+		}
+	}
+	return e, nil
+}
+
+func (e *endpoint) setting(suffix string) setting { return otlpSetting(e.signal, suffix) }
+
+func (e *endpoint) readURL() (err error) {
+	address := e.setting("ENDPOINT")
+	if e.protocol == protocolGRPC && !strings.Contains(address.value, "://") {
+		scheme := "https://"
+		if strings.EqualFold(e.setting("INSECURE").value, "true") {
+			scheme = "http://"
+		}
+		address.value = scheme + address.value
+	}
+	e.url, err = url.Parse(address.value)
+	if err != nil || e.url.Hostname() == "" || e.url.Scheme != "http" && e.url.Scheme != "https" {
+		// Neither the value nor err is quoted: they may hold a password.
+		return fmt.Errorf("%s is not a URL such as http://localhost:4318 or https://example.com", address.name)
+	}
+	if e.protocol == protocolHTTP && address.name == "OTEL_EXPORTER_OTLP_ENDPOINT" {
+		e.url.Path = cmp.Or(e.url.Path, "/")
+		e.url = e.url.JoinPath("v1", e.signal)
+	}
+	return nil
+}
+
+func (e *endpoint) readHeaders() error {
+	headers := e.setting("HEADERS")
+	pairs, err := headers.pairs()
+	if err != nil {
+		return err
+	}
+	e.headers = map[string]string{}
+	if user := e.url.User; user != nil {
+		password, _ := user.Password()
+		e.headers["authorization"] = "Basic " + base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password))
+	}
+	for _, name := range slices.Sorted(maps.Keys(pairs)) {
+		if !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(pairs[name]) {
+			return fmt.Errorf("%s has a character that no header may hold; write name=value,name=value", headers.name)
+		}
+		e.headers[strings.ToLower(name)] = pairs[name]
+	}
+	return nil
+}
+
+func (e *endpoint) readCertificates() (err error) {
+	if e.url.Scheme != "https" {
+		return nil
+	}
+	certificate, key := e.setting("CLIENT_CERTIFICATE"), e.setting("CLIENT_KEY")
+	if (certificate.value == "") != (key.value == "") {
+		return fmt.Errorf("%s and %s must be set together", certificate.name, key.name)
+	}
+	if e.authority, err = readPEM(e.setting("CERTIFICATE")); err != nil {
+		return err
+	}
+	if e.clientCertificate, err = readPEM(certificate); err != nil {
+		return err
+	}
+	e.clientKey, err = readPEM(key)
+	return err
+}
+
+func readPEM(path setting) ([]byte, error) {
+	if path.value == "" {
+		return nil, nil
+	}
+	if strings.Contains(path.value, "-----BEGIN") {
+		return nil, fmt.Errorf("%s holds PEM text, want the path of a file", path.name)
+	}
+	content, err := os.ReadFile(path.value)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path.name, err)
+	}
+	content = []byte(strings.TrimPrefix(string(content), "\uFEFF"))
+	if block, _ := pem.Decode(content); block == nil {
+		return nil, fmt.Errorf("%s: %s is not a PEM file", path.name, path.value)
+	}
+	return content, nil
+}
+
+func (e *endpoint) tlsConfig() (*tls.Config, error) {
+	config := &tls.Config{}
+	if e.authority != nil {
+		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(e.authority) {
+			return nil, fmt.Errorf("%s: the file holds no certificate", e.setting("CERTIFICATE").name)
+		}
+	}
+	if e.clientCertificate != nil {
+		pair, err := tls.X509KeyPair(e.clientCertificate, e.clientKey)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", e.setting("CLIENT_CERTIFICATE").name, err)
+		}
+		config.Certificates = []tls.Certificate{pair}
+	}
+	return config, nil
+}
+
+// String returns the URL without the parts that may hold credentials.
+func (e *endpoint) String() string {
+	return (&url.URL{Scheme: e.url.Scheme, Host: e.url.Host, Path: e.url.Path, RawPath: e.url.RawPath}).String()
+}
+
+// identity tells backends and tenants apart. Backlogs on disk are filed under
+// its hash, so its form must not change.
+func (e *endpoint) identity() string {
+	lines := []string{e.protocol, e.url.String()}
+	for _, name := range slices.Sorted(maps.Keys(e.headers)) {
+		lines = append(lines, name+"="+e.headers[name])
+	}
+	return strings.Join(lines, "\n")
+}
+
+// quote makes a backend's words fit for a terminal. Backends echo what they
+// were sent, so whatever may be a credential is taken out.
+func (e *endpoint) quote(message string) string {
+	password, _ := e.url.User.Password()
+	secrets := []string{e.url.User.Username(), password, e.url.RawQuery}
+	for _, value := range e.headers {
+		secrets = append(secrets, strings.Fields(value)...)
+	}
+	for _, values := range e.url.Query() {
+		secrets = append(secrets, values...)
+	}
+	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
+	var replacements []string
+	for _, secret := range secrets {
+		if secret != "" {
+			replacements = append(replacements, secret, "[REDACTED]")
+		}
+	}
+	return fmt.Sprintf("%.300q", strings.NewReplacer(replacements...).Replace(strings.TrimSpace(message)))
+}

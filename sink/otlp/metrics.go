@@ -1,0 +1,228 @@
+package otlp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+const (
+	// settle is how long after activity an export starts, so that a burst is one request.
+	settle          = 500 * time.Millisecond
+	defaultInterval = time.Minute
+	maxPause        = 5 * time.Minute // that a backend may ask for
+	// maxServers bounds the labels of one run. It has two if a request ended
+	// before the server said its name.
+	maxServers = 8
+)
+
+// metrics keeps histograms and exports them from a goroutine of its own, so
+// that a slow backend never backs events up.
+type metrics struct {
+	run         *run
+	warn        func(error)
+	interval    time.Duration
+	temporality metricdata.Temporality
+	exponential bool
+
+	mu      sync.Mutex
+	servers []*histograms // appended to by Send alone
+
+	off      atomic.Bool
+	activity chan struct{}
+	closing  chan struct{}
+	done     chan struct{}
+	abort    context.CancelFunc // nil until the goroutine has started
+
+	// Owned by the goroutine.
+	channel channel[*metricdata.ResourceMetrics]
+	warned  bool
+}
+
+func metricsFromEnv(to *endpoint, run *run, warn func(error)) (sink.Sink, error) {
+	interval, err := lookup("OTEL_METRIC_EXPORT_INTERVAL").milliseconds(defaultInterval)
+	if err != nil {
+		return nil, err
+	}
+	preference, err := lookup("OTEL_EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE").oneOf("cumulative", "delta", "lowmemory")
+	if err != nil {
+		return nil, err
+	}
+	const explicit, exponential = "explicit_bucket_histogram", "base2_exponential_bucket_histogram"
+	aggregation, err := lookup("OTEL_EXPORTER_OTLP_METRICS_DEFAULT_HISTOGRAM_AGGREGATION").oneOf(explicit, exponential)
+	if err != nil {
+		return nil, err
+	}
+	m := &metrics{
+		run: run, warn: warn, interval: interval, temporality: metricdata.DeltaTemporality, exponential: aggregation == exponential,
+		activity: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
+		channel: channel[*metricdata.ResourceMetrics]{to: to, newExporter: metricExporter},
+	}
+	if preference == "cumulative" {
+		m.temporality = metricdata.CumulativeTemporality
+	}
+	return m, nil
+}
+
+func (m *metrics) Send(ctx context.Context, batch []sink.Event) error {
+	if m.off.Load() {
+		return nil
+	}
+	recorded := false
+	for _, e := range batch {
+		if !measurable(e) {
+			continue
+		}
+		h, err := m.histogramsOf(e.Server)
+		if err != nil {
+			return err
+		}
+		h.record(ctx, e)
+		recorded = true
+	}
+	if !recorded {
+		return nil
+	}
+	select {
+	case m.activity <- struct{}{}:
+	default:
+	}
+	if m.abort == nil {
+		ctx, m.abort = context.WithCancel(context.WithoutCancel(ctx))
+		go m.keepExporting(ctx)
+	}
+	return nil
+}
+
+// Close exports once more. A failure of that goes to warn, like any other.
+func (m *metrics) Close(ctx context.Context) error {
+	if m.abort == nil {
+		return nil
+	}
+	defer m.abort()
+	select {
+	case m.closing <- struct{}{}:
+	case <-m.done:
+	case <-ctx.Done():
+	}
+	select {
+	case <-m.done:
+		return nil
+	case <-ctx.Done():
+		return fmt.Errorf("send to %s: %w", m.channel.to, ctx.Err())
+	}
+}
+
+func (m *metrics) histogramsOf(server string) (*histograms, error) {
+	for i, h := range m.servers {
+		if h.server == server || i == maxServers-1 {
+			return h, nil
+		}
+	}
+	h, err := newHistograms(server, m.run, m.temporality, m.exponential)
+	if err != nil {
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.servers = append(m.servers, h)
+	return h, nil
+}
+
+// keepExporting exports soon after activity, at the interval, and on closing.
+func (m *metrics) keepExporting(ctx context.Context) {
+	defer close(m.done)
+	defer m.off.Store(true)
+	defer func() {
+		if cause := recover(); cause != nil {
+			m.warn(fmt.Errorf("otlp-metrics: switched off after a panic: %v", cause))
+		}
+	}()
+	defer m.channel.hangUp()
+
+	timer := time.NewTimer(m.interval)
+	defer timer.Stop()
+	activity := m.activity // nil while an export is due, so that more of it wakes nobody
+	for last := false; !last; {
+		select {
+		case <-activity:
+			activity = nil
+			timer.Reset(min(settle, m.interval))
+			continue
+		case <-timer.C:
+		case <-m.closing:
+			last = true
+		case <-ctx.Done():
+			return
+		}
+		select {
+		case <-m.activity: // this export covers it
+		default:
+		}
+
+		err := m.export(ctx)
+		if errors.Is(err, sink.ErrUnsupported) {
+			m.warn(fmt.Errorf("otlp-metrics: switched off: %w", err))
+			return
+		}
+		if err != nil && !m.warned && ctx.Err() == nil {
+			m.warned = true
+			m.warn(fmt.Errorf("otlp-metrics: %w", err))
+		}
+		activity = m.activity
+		timer.Reset(m.interval)
+		if pause, ok := errors.AsType[*sink.RetryError](err); ok {
+			activity = nil
+			timer.Reset(min(pause.After, maxPause))
+		}
+	}
+}
+
+func (m *metrics) export(ctx context.Context) error {
+	m.mu.Lock()
+	servers := slices.Clone(m.servers)
+	m.mu.Unlock()
+	var refusal error
+	for _, h := range servers {
+		err := m.deliver(ctx, h, h.unsent)
+		if settled(err) {
+			var collection metricdata.ResourceMetrics
+			if err = h.reader.Collect(ctx, &collection); err == nil {
+				err = m.deliver(ctx, h, &collection)
+			}
+		}
+		if !settled(err) {
+			return err
+		} else if err != nil {
+			refusal = err
+		}
+	}
+	return refusal
+}
+
+// deliver sends a collection. A cumulative one that fails is made good by the
+// next; deltas are kept, while newer ones add up in the SDK.
+func (m *metrics) deliver(ctx context.Context, h *histograms, collection *metricdata.ResourceMetrics) error {
+	if collection == nil || len(collection.ScopeMetrics) == 0 {
+		return nil
+	}
+	err := m.channel.send(ctx, []*metricdata.ResourceMetrics{collection})
+	if h.unsent = nil; !settled(err) && m.temporality == metricdata.DeltaTemporality {
+		h.unsent = collection
+	}
+	return err
+}
+
+// settled reports whether sending again would change nothing.
+func settled(err error) bool {
+	_, refused := errors.AsType[*sink.RefusedError](err)
+	return err == nil || refused
+}

@@ -1,0 +1,124 @@
+// Package otlp exports events as OpenTelemetry spans, log records and metrics.
+//
+// [FromEnv] reads the standard OTEL_* variables. Spans and log records are
+// [sink.Destination] values: a spool feeds them and does the retrying, so each
+// Send is one synchronous export, and all that it sends derives from the events
+// and the run's note. Metrics live in memory and are a plain [sink.Sink].
+//
+// Nothing of the SDK is built before the first Send. From then on its global
+// logger and error handler are silent, since they would quote settings on
+// stderr; failures come back as errors instead.
+package otlp
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+// The signals, spelled as in their URL paths.
+const (
+	signalTraces  = "traces"
+	signalLogs    = "logs"
+	signalMetrics = "metrics"
+)
+
+// An Export is what the environment asks for.
+type Export struct {
+	// Destinations holds "otlp-traces" and "otlp-logs", if they are on.
+	Destinations []sink.Destination
+	// Metrics is nil if they are off. It belongs behind [sink.Isolate].
+	Metrics sink.Sink
+	// Signals describes traces, logs and metrics, whether on or off.
+	Signals []Signal
+}
+
+// A Signal says where one kind of telemetry goes.
+type Signal struct {
+	Name     string // "traces", "logs" or "metrics"
+	Protocol string // "http/protobuf" or "grpc"
+	Endpoint string // without credentials or query
+	Off      string // why nothing is sent; empty if the signal is on
+}
+
+// FromEnv reads the OTEL_* variables of the process, and does no network I/O.
+// version is the recorder's. A bad setting goes to warn once and switches off
+// the signals that it applies to. Later, from another goroutine, warn also gets
+// the first failure to export metrics.
+func FromEnv(version string, warn func(error)) Export {
+	var warned []string
+	warnOnce := func(err error) {
+		if !slices.Contains(warned, err.Error()) {
+			warned = append(warned, err.Error())
+			warn(fmt.Errorf("otlp: %w", err))
+		}
+	}
+
+	var export Export
+	var run *run
+	for _, name := range []string{signalTraces, signalLogs, signalMetrics} {
+		signal := Signal{Name: name, Off: switchedOff(name)}
+		if signal.Off == "" {
+			if run == nil {
+				run = runFromEnv(version, warnOnce)
+			}
+			to, err := endpointFromEnv(name, warnOnce)
+			if err == nil {
+				signal.Protocol, signal.Endpoint = to.protocol, to.String()
+				err = export.add(to, run, warn)
+			}
+			if err != nil {
+				signal.Off = err.Error()
+				warnOnce(fmt.Errorf("%w; what it applies to is not exported", err))
+			}
+		}
+		export.Signals = append(export.Signals, signal)
+	}
+	return export
+}
+
+// switchedOff says why the user wants no export of a signal, if so.
+func switchedOff(signal string) string {
+	switch exporter := exporterSetting(signal); {
+	case strings.EqualFold(lookup("OTEL_SDK_DISABLED").value, "true"):
+		return "OTEL_SDK_DISABLED is true"
+	case strings.EqualFold(exporter.value, "none"):
+		return exporter.name + " is none"
+	case otlpSetting(signal, "ENDPOINT").value == "":
+		return "no endpoint is set"
+	default:
+		return ""
+	}
+}
+
+func (x *Export) add(to *endpoint, run *run, warn func(error)) (err error) {
+	switch to.signal {
+	case signalTraces:
+		if run.Sampler, err = samplingFromEnv(); err != nil {
+			return err
+		}
+		x.Destinations = append(x.Destinations, destination(to, run, newSpans))
+	case signalLogs:
+		x.Destinations = append(x.Destinations, destination(to, run, newLogs))
+	case signalMetrics:
+		x.Metrics, err = metricsFromEnv(to, run, warn)
+	}
+	return err
+}
+
+func destination(to *endpoint, current *run, open func(*endpoint, *run) sink.Sink) sink.Destination {
+	return sink.Destination{
+		Name: "otlp-" + to.signal, Identity: to.identity(), Note: current.note(),
+		Open: func(note sink.Note) (sink.Sink, error) {
+			recorded, err := runFromNote(note.Load())
+			if err != nil && !errors.Is(err, errNoNote) {
+				return nil, err
+			}
+			return open(to, cmp.Or(recorded, current)), nil
+		},
+	}
+}

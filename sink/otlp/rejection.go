@@ -1,0 +1,124 @@
+package otlp
+
+import (
+	"fmt"
+	"mime"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	coltrace "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	"google.golang.org/genproto/googleapis/rpc/errdetails"
+	statuspb "google.golang.org/genproto/googleapis/rpc/status"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
+	"google.golang.org/protobuf/proto"
+)
+
+// A class says what a rejection means for the batch.
+type class int
+
+const (
+	temporary     class = iota // it may be taken later, or once a setting is mended
+	invalid                    // it will never be taken
+	partial                    // it was taken, but for some items
+	tooLarge                   // its parts may be taken
+	unknownSignal              // nothing is served at this address
+)
+
+// A rejection is a backend's answer other than plain success.
+type rejection struct {
+	class      class
+	text       string // holds no credentials
+	rejected   int64  // items, if the class is partial
+	retryAfter time.Duration
+}
+
+func (r *rejection) Error() string { return r.text }
+
+// checkHeaders replaces what a backend says of credentials, which may quote them in any form.
+const checkHeaders = "; check the credentials in OTEL_EXPORTER_OTLP_HEADERS"
+
+// judgeHTTP returns a *rejection, or nil if everything was accepted.
+func (e *endpoint) judgeHTTP(response *http.Response, body []byte) error {
+	code := response.StatusCode
+	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
+	r := &rejection{text: strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code))), retryAfter: retryAfter(response.Header.Get("Retry-After"))}
+	switch {
+	case code/100 == 2 && mediaType == "application/x-protobuf":
+		return e.judgeReceipt(body)
+	case code/100 == 2 && mediaType == "text/html" && len(body) > 0:
+		r.text += " with a web page; is this the OTLP port?"
+		return r
+	case code/100 == 2:
+		return nil
+	case code/100 == 3:
+		r.text += "; only a 307 or 308 within the same host is followed, so set the endpoint to the final address"
+		return r
+	case code == http.StatusUnauthorized, code == http.StatusForbidden:
+		r.text += checkHeaders
+		return r
+	case code == http.StatusBadRequest:
+		r.class = invalid
+	case code == http.StatusRequestEntityTooLarge:
+		r.class = tooLarge
+	case code == http.StatusNotFound, code == http.StatusMethodNotAllowed:
+		r.class = unknownSignal
+		return r
+	}
+
+	var failure statuspb.Status
+	if mediaType == "application/x-protobuf" && proto.Unmarshal(body, &failure) == nil {
+		body = []byte(failure.Message)
+	}
+	if len(body) > 0 && mediaType != "text/html" {
+		r.text += ": " + e.quote(string(body))
+	}
+	return r
+}
+
+// retryAfter reads the header in either of its forms, seconds or a date.
+func retryAfter(header string) time.Duration {
+	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
+		return time.Duration(seconds) * time.Second
+	}
+	if date, err := http.ParseTime(header); err == nil {
+		return max(time.Until(date), 0)
+	}
+	return 0
+}
+
+func (e *endpoint) judgeGRPC(failure *status.Status) *rejection {
+	r := &rejection{text: failure.Code().String() + ": " + e.quote(failure.Message())}
+	for _, detail := range failure.Details() {
+		if info, ok := detail.(*errdetails.RetryInfo); ok {
+			r.retryAfter = max(info.GetRetryDelay().AsDuration(), 0)
+		}
+	}
+	switch failure.Code() {
+	case codes.Unauthenticated, codes.PermissionDenied:
+		r.text = failure.Code().String() + checkHeaders
+	case codes.InvalidArgument:
+		r.class = invalid
+	case codes.Unimplemented:
+		r.class = unknownSignal
+	case codes.ResourceExhausted:
+		// A spent quota has the same code; only gRPC's wording tells them apart.
+		if text := failure.Message(); strings.Contains(text, "larger than max") || strings.Contains(text, "exceeds maximum size") {
+			r.class = tooLarge
+		}
+	}
+	return r
+}
+
+// judgeReceipt looks for a partial success, which has the same wire form in
+// every signal. One that rejects nothing is only a warning.
+func (e *endpoint) judgeReceipt(body []byte) error {
+	var receipt coltrace.ExportTraceServiceResponse
+	readable := proto.Unmarshal(body, &receipt) == nil
+	if rejected := receipt.PartialSuccess.GetRejectedSpans(); readable && rejected > 0 {
+		return &rejection{class: partial, rejected: rejected, text: "with a partial success: " + e.quote(receipt.PartialSuccess.ErrorMessage)}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package otlp
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/google/uuid"
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/sdk"
+	"go.opentelemetry.io/otel/sdk/resource"
+	sdktrace "go.opentelemetry.io/otel/sdk/trace"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+const (
+	noteVersion = 1
+	scopeName   = "github.com/tooltap/tooltap"
+)
+
+// A run holds the settings that shape a run's telemetry, whichever process
+// sends it. It is stored as the run's note.
+type run struct {
+	Version  int               `json:"v"`
+	Recorder string            `json:"recorder"` // its version
+	Resource map[string]string `json:"resource"`
+	Sampler  sampling          `json:"sampler"`
+}
+
+func runFromEnv(version string, warn func(error)) *run {
+	attributes, err := lookup("OTEL_RESOURCE_ATTRIBUTES").pairs()
+	if err != nil {
+		warn(fmt.Errorf("%w; exporting without these attributes", err))
+		attributes = map[string]string{}
+	}
+	if name := lookup("OTEL_SERVICE_NAME").value; name != "" {
+		attributes["service.name"] = strings.ToValidUTF8(name, "\uFFFD")
+	}
+	if attributes["service.instance.id"] == "" {
+		// Without one, proxies of the same server would overwrite each other's totals.
+		attributes["service.instance.id"] = uuid.NewString()
+	}
+	return &run{Version: noteVersion, Recorder: version, Resource: attributes, Sampler: sampling{Ratio: 1, FollowParent: true}}
+}
+
+func (r *run) note() []byte {
+	note, _ := json.Marshal(r, json.Deterministic(true)) // valid strings and a ratio cannot fail
+	return note
+}
+
+var errNoNote = errors.New("no note")
+
+func runFromNote(note []byte) (*run, error) {
+	if len(note) == 0 {
+		return nil, errNoNote
+	}
+	var r run
+	if err := json.Unmarshal(note, &r); err != nil {
+		return nil, fmt.Errorf("read the run's OTLP settings: %w", err)
+	}
+	if r.Version != noteVersion {
+		return nil, fmt.Errorf("the run's OTLP settings have version %d, this build reads %d", r.Version, noteVersion)
+	}
+	return &r, nil
+}
+
+// resource describes the run as the proxy of a server.
+func (r *run) resource(server string) *resource.Resource {
+	attributes := []attribute.KeyValue{
+		attribute.String("service.name", server),
+		attribute.String("tooltap.server", server),
+		attribute.String("telemetry.sdk.name", "opentelemetry"),
+		attribute.String("telemetry.sdk.language", "go"),
+		attribute.String("telemetry.sdk.version", sdk.Version()),
+	}
+	for key, value := range r.Resource {
+		attributes = append(attributes, attribute.String(key, value)) // the last of a key wins
+	}
+	return resource.NewSchemaless(attributes...)
+}
+
+// restore undoes the merge of this process's OTEL_RESOURCE_ATTRIBUTES, which a
+// provider makes unasked and which would mislabel another run's backlog. merged
+// is the provider's own copy.
+func restore(merged, recorded *resource.Resource) { *merged = *recorded }
+
+// sampling covers the six standard samplers: "always" is a ratio of 1 or 0.
+// Each decides by the trace id and the parent alone, so a resend decides alike.
+type sampling struct {
+	Ratio        float64 `json:"ratio"`
+	FollowParent bool    `json:"follow_parent"`
+}
+
+func samplingFromEnv() (sampling, error) {
+	name, err := lookup("OTEL_TRACES_SAMPLER").oneOf(
+		"parentbased_always_on", "parentbased_always_off", "parentbased_traceidratio", "always_on", "always_off", "traceidratio")
+	if err != nil {
+		return sampling{}, err
+	}
+	root, followParent := strings.CutPrefix(name, "parentbased_")
+	ratio := 1.0
+	if argument := lookup("OTEL_TRACES_SAMPLER_ARG"); root == "always_off" {
+		ratio = 0
+	} else if root == "traceidratio" && argument.value != "" {
+		ratio, err = strconv.ParseFloat(argument.value, 64)
+		if inRange := ratio >= 0 && ratio <= 1; err != nil || !inRange {
+			return sampling{}, fmt.Errorf("%s is %q, want a number from 0 to 1", argument.name, argument.value)
+		}
+	}
+	return sampling{Ratio: ratio, FollowParent: followParent}, nil
+}
+
+func (s sampling) sampler() sdktrace.Sampler {
+	sampler := sdktrace.TraceIDRatioBased(s.Ratio)
+	if s.FollowParent {
+		sampler = sdktrace.ParentBased(sampler)
+	}
+	if s.Ratio > 0 {
+		sampler = keepReports{sampler}
+	}
+	return sampler
+}
+
+// keepReports exempts the report from a ratio: there is one a session, and it
+// alone says what was missed.
+type keepReports struct{ sdktrace.Sampler }
+
+func (k keepReports) ShouldSample(span sdktrace.SamplingParameters) sdktrace.SamplingResult {
+	if span.Kind == trace.SpanKindInternal && span.Name == string(sink.TypeReport) {
+		return sdktrace.SamplingResult{Decision: sdktrace.RecordAndSample}
+	}
+	return k.Sampler.ShouldSample(span)
+}
