@@ -18,7 +18,7 @@ func Env(tb testing.TB, extra ...string) []string {
 		"HOME=" + home, "USERPROFILE=" + home, "APPDATA=" + home, "LOCALAPPDATA=" + home,
 		"TOOLTAP_STATE_DIR=" + filepath.Join(home, "state"),
 		"TOOLTAP_FLUSH_DETACH=0",
-		"AER_BASE_URL=" + deadURL,
+		"AER_BASE_URL=" + DeadURL,
 		"GORACE=atexit_sleep_ms=0", // or each process takes a second to exit
 	}
 	for _, name := range []string{"PATH", "PATHEXT", "SYSTEMROOT", "TEMP"} {
@@ -33,8 +33,8 @@ func Env(tb testing.TB, extra ...string) []string {
 	return env
 }
 
-// deadURL names port 0, where nothing can listen.
-const deadURL = "http://127.0.0.1:0"
+// DeadURL is a backend that is down for certain: nothing can listen on port 0.
+const DeadURL = "http://127.0.0.1:0"
 
 // Getenv returns the value of name in env, or "".
 func Getenv(env []string, name string) string {

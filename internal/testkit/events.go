@@ -3,6 +3,7 @@ package testkit
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -38,6 +39,25 @@ func Payloads[P sink.Payload](events []sink.Event) []P {
 		}
 	}
 	return payloads
+}
+
+// Outcomes describes each completed call by its tool and how it ended: "echo ok",
+// "echo failed" (isError), "echo error -32602", "echo cancelled" or "echo abandoned".
+func Outcomes(events []sink.Event) []string {
+	var calls []string
+	for _, c := range Payloads[*sink.ToolCompleted](events) {
+		how := string(c.Outcome)
+		switch {
+		case c.OK:
+			how = "ok"
+		case c.ErrorCode != nil:
+			how = fmt.Sprint("error ", *c.ErrorCode)
+		case c.IsError:
+			how = "failed"
+		}
+		calls = append(calls, c.Tool+" "+how)
+	}
+	return calls
 }
 
 // Report returns the report that closes the one session in events.

@@ -24,7 +24,7 @@ const serverArg = "testkit-server"
 const (
 	// Cat makes it copy stdin to stdout, and nothing else.
 	Cat = "--cat"
-	// IgnoreEOF keeps it running for [Patience] after stdin closes.
+	// IgnoreEOF keeps it running after stdin closes, for longer than any wait.
 	IgnoreEOF = "--ignore-eof"
 	// IgnoreSignals makes it survive HUP, INT, QUIT and TERM, and name each on stderr.
 	IgnoreSignals = "--ignore-signals"
@@ -95,7 +95,7 @@ func serve(options []string) {
 	}
 	s.sleepers.Wait()
 	if slices.Contains(options, IgnoreEOF) {
-		time.Sleep(Patience)
+		time.Sleep(3 * Patience)
 	}
 }
 

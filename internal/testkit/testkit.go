@@ -4,7 +4,7 @@
 //
 //	func TestEcho(t *testing.T) {
 //		log := filepath.Join(t.TempDir(), "events.jsonl")
-//		p := testkit.Proxy(t, testkit.Env(t, "TOOLTAP_EVENTS="+log), testkit.Server()...)
+//		p := testkit.Proxy(t, testkit.Env(t, "TOOLTAP_EVENTS="+log, testkit.PatientClose), testkit.Server()...)
 //		p.Call("echo", `{"text":"hello"}`)
 //		p.Finish()
 //		events := testkit.Events(t, log)
@@ -18,6 +18,8 @@ package testkit
 import (
 	"fmt"
 	"os"
+	"os/signal"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -26,11 +28,26 @@ import (
 // so it allows for a loaded machine and the race detector.
 const Patience = 90 * time.Second
 
+// PatientClose is the setting for a test that reads a sink after the exit. The
+// default close timeout is too short to rely on when the machine is loaded.
+const PatientClose = "TOOLTAP_CLOSE_TIMEOUT_MS=60000"
+
+// Planted stands for private data. It looks like no secret, so that only
+// leaving values out, not scrubbing them, can keep it in.
+const Planted = "quince-harbour-lantern"
+
 // Main is the TestMain of a package that uses [Binary], [Build] or [Server].
 func Main(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == serverArg {
 		serve(os.Args[2:])
 		return
+	}
+	// Under nohup or a shell's &, what the tests start would ignore these too.
+	// A signal that is caught goes back to its default in a child.
+	for _, s := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(s) {
+			signal.Notify(make(chan os.Signal, 1), s)
+		}
 	}
 	var err error
 	if buildDir, err = os.MkdirTemp("", "tooltap-test-"); err != nil {
