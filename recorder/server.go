@@ -29,12 +29,16 @@ func (o *observer) learnServer(r *request, result jsonrpc.Object) {
 }
 
 func (o *observer) toolsListed(r *request, result jsonrpc.Object) {
+	tools := result.Get("tools")
+	if !tools.IsArray() {
+		return
+	}
 	page := &sink.ToolsListed{}
 	if r.cursor == nil || o.nextCursor != nil && *r.cursor == *o.nextCursor {
 		o.nextCursor = cursorIn(result.Get("nextCursor"))
 		page.Complete = o.nextCursor == nil
 	}
-	for _, tool := range result.Get("tools").ForEach {
+	for _, tool := range tools.ForEach {
 		name := tool.Get("name").Str
 		switch {
 		case name == "":

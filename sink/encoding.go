@@ -57,7 +57,12 @@ func (e Event) encoded() *encodedEvent[Payload] {
 		Version: formatVersion, Type: e.Payload.Type(), Time: e.Time.UTC(),
 		Session: e.Session, Seq: e.Seq, Payload: e.Payload,
 		Server: e.Server, ServerInfo: e.ServerInfo, Transport: e.Transport, Protocol: e.Protocol,
-		Call: e.Call, Missed: e.Missed,
+		Missed: e.Missed,
+	}
+	if e.Call != nil {
+		call := *e.Call
+		call.Start = call.Start.UTC()
+		encoded.Call = &call
 	}
 	switch payload := e.Payload.(type) {
 	case *ToolCompleted:

@@ -14,7 +14,7 @@ import (
 type Ledger struct {
 	Start time.Time      `json:"start"` // the first event's time, unless set
 	Seq   int            `json:"seq"`
-	Last  Event          `json:"last"`
+	Last  Event          `json:"last,omitzero"`
 	Open  map[int]Event  `json:"open,omitempty"` // unanswered tool calls, by number
 	Tally coverage.Tally `json:"tally"`
 }

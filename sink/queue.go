@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -20,6 +21,8 @@ const (
 	// stopGrace lets a sink that was told to stop put its files in order.
 	stopGrace = 25 * time.Millisecond
 )
+
+var errLate = errors.New("did not finish in time, so its last records may be missing")
 
 // item is what a [Queue] carries.
 type item[T any] interface {
@@ -44,6 +47,7 @@ type Queue[T item[T]] struct {
 	cancel context.CancelFunc
 	wake   chan struct{}
 	done   chan struct{}
+	warned atomic.Bool
 
 	mu      sync.Mutex
 	waiting []T
@@ -53,7 +57,6 @@ type Queue[T item[T]] struct {
 	closed  bool
 
 	// Owned by the goroutine.
-	warned bool
 	broken bool // the sink has panicked and is called no more
 }
 
@@ -104,7 +107,8 @@ func (q *Queue[T]) Close(ctx context.Context) error {
 	case <-q.done:
 		return nil
 	case <-time.After(stopGrace):
-		return fmt.Errorf("%s: did not finish in time, so its last records may be missing", q.name)
+		q.warned.Store(true) // whatever the sink says later would only repeat this
+		return fmt.Errorf("%s: %w", q.name, errLate)
 	}
 }
 
@@ -161,6 +165,9 @@ func (q *Queue[T]) guard(call func() error) (ok bool) {
 		}
 	}()
 	err := call()
+	if errors.Is(err, context.Canceled) {
+		err = errLate
+	}
 	if err != nil {
 		q.trouble(err)
 	}
@@ -168,8 +175,7 @@ func (q *Queue[T]) guard(call func() error) (ok bool) {
 }
 
 func (q *Queue[T]) trouble(err error) {
-	if !q.warned {
-		q.warned = true
+	if !q.warned.Swap(true) {
 		q.warn(fmt.Errorf("%s: %w", q.name, err))
 	}
 }

@@ -75,7 +75,8 @@ type Object struct {
 
 type member struct{ name, value []byte }
 
-// maxMembers bounds the index of one [Object]. MCP's have a handful.
+// maxMembers bounds the index of one [Object]. MCP's have a handful; one with
+// more is searched at each look-up.
 const maxMembers = 1024
 
 // Present reports whether the object is there and not null.
@@ -84,12 +85,24 @@ func (o Object) Present() bool { return o.Raw != nil && string(o.Raw) != "null" 
 // Member returns the JSON of a member, or nil. Of repeated names the last one
 // counts, as in the SDKs' parsers.
 func (o Object) Member(name string) []byte {
+	if len(o.members) == maxMembers {
+		return o.search(name)
+	}
 	for i := len(o.members) - 1; i >= 0; i-- {
 		if string(o.members[i].name) == name {
 			return o.members[i].value
 		}
 	}
 	return nil
+}
+
+func (o Object) search(name string) (found []byte) {
+	for key, value := range gjson.ParseBytes(o.Raw).ForEach {
+		if key.Str == name {
+			found = o.Raw[value.Index : value.Index+len(value.Raw)]
+		}
+	}
+	return found
 }
 
 // Get returns a copy of a member, for reading.

@@ -75,7 +75,7 @@ type file struct {
 func (f *file) append(lines []byte) error {
 	if !f.located {
 		f.located = true
-		if info, err := os.Stat(f.path); err == nil && info.IsDir() || os.IsPathSeparator(f.path[len(f.path)-1]) {
+		if info, err := os.Stat(f.path); err == nil && info.IsDir() || namesNoFile(f.path) {
 			prune(f.path, time.Now())
 			name := time.Now().UTC().Format("20060102T150405") + "-" + strings.ToLower(rand.Text()[:8])
 			f.path = filepath.Join(f.path, runPrefix+name+runSuffix)
@@ -97,6 +97,11 @@ func (f *file) append(lines []byte) error {
 	_, err = out.Write(lines)
 	f.mended = err == nil
 	return errors.Join(err, out.Close())
+}
+
+func namesNoFile(path string) bool {
+	folder, name := filepath.Split(path)
+	return folder != "" && name == ""
 }
 
 // endsMidLine reports whether a kill or a full disk has torn the last line.

@@ -1,0 +1,168 @@
+package sink
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// A faultySink keeps what it is sent, unless fault objects.
+type faultySink[T any] struct {
+	fault    func(ctx context.Context, send int) error
+	sends    int
+	got      []T
+	closed   bool
+	warnings []string
+}
+
+func (s *faultySink[T]) Send(ctx context.Context, batch []T) error {
+	if s.sends++; s.fault != nil {
+		if err := s.fault(ctx, s.sends); err != nil {
+			return err
+		}
+	}
+	s.got = append(s.got, batch...)
+	return nil
+}
+
+func (s *faultySink[T]) Close(context.Context) error {
+	s.closed = true
+	return nil
+}
+
+func (s *faultySink[T]) warn(err error) { s.warnings = append(s.warnings, err.Error()) }
+
+func (s *faultySink[T]) wantWarning(t *testing.T, want string) {
+	t.Helper()
+	if len(s.warnings) != 1 || !strings.HasPrefix(s.warnings[0], want) {
+		t.Errorf("warnings = %q, want one: %q", s.warnings, want)
+	}
+}
+
+func calls(n int) []Event {
+	events := make([]Event, n)
+	for i := range events {
+		events[i] = Event{Seq: i + 1, Payload: &ToolStarted{}}
+	}
+	return events
+}
+
+// closeWithReport ends a session, and returns the losses that its report admits.
+func closeWithReport(t *testing.T, q *Queue[Event], s *faultySink[Event]) int {
+	t.Helper()
+	shared := &Report{}
+	q.Push([]Event{{Payload: shared}}, nil)
+	if err := q.Close(t.Context()); err != nil || !s.closed {
+		t.Fatalf("Close: %v; sink closed: %t", err, s.closed)
+	}
+	if shared.Coverage.Missed.Undelivered != 0 {
+		t.Error("one sink's losses were written into the report that all sinks share")
+	}
+	return s.got[len(s.got)-1].Payload.(*Report).Coverage.Missed.Undelivered
+}
+
+func TestQueueDeliversInOrderInBoundedBatches(t *testing.T) {
+	s := &faultySink[Event]{}
+	q := Isolate[Event]("log", s, s.warn)
+	events, sentAt := calls(3*maxBatch), make(chan int)
+	q.Push(events, func() { sentAt <- s.sends })
+	if sends := <-sentAt; sends != 3 {
+		t.Errorf("told of delivery after %d batches, want 3", sends)
+	}
+	if lost := closeWithReport(t, q, s); lost != 0 || !slices.Equal(s.got[:len(events)], events) || s.warnings != nil {
+		t.Errorf("%d events came, %d lost, warnings %q", len(s.got), lost, s.warnings)
+	}
+}
+
+func TestFailingSinkWarnsOnceAndItsReportCountsTheLoss(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &faultySink[Event]{fault: func(_ context.Context, send int) error {
+			if send <= 2 {
+				return errors.New("disk full")
+			}
+			return nil
+		}}
+		q := Isolate[Event]("log", s, s.warn)
+		for range 3 {
+			q.Push(calls(5), nil)
+			synctest.Wait()
+		}
+		if lost := closeWithReport(t, q, s); lost != 10 || len(s.got) != 6 {
+			t.Errorf("%d came and %d lost, want 6 and 10", len(s.got), lost)
+		}
+		s.wantWarning(t, "log: disk full")
+	})
+}
+
+func TestStalledSinkLosesOnlyWhatDoesNotFit(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &faultySink[Event]{fault: func(context.Context, int) error { time.Sleep(time.Minute); return nil }}
+		q := Isolate[Event]("log", s, s.warn)
+		q.Push(calls(1), nil)
+		synctest.Wait()
+		const fits = queueBytes / itemBytes
+		start := time.Now()
+		if q.Push(calls(fits+7), nil); time.Since(start) > 0 {
+			t.Error("Push waited")
+		}
+		if lost := closeWithReport(t, q, s); lost != 7 || len(s.got) != 1+fits+1 {
+			t.Errorf("%d came and %d lost, want %d and 7", len(s.got), lost, fits+2)
+		}
+		s.wantWarning(t, "log: cannot keep up")
+	})
+}
+
+func TestHungSinkCostsTheDeadlineAndOneLine(t *testing.T) {
+	for _, slowToStop := range []time.Duration{0, time.Hour} {
+		synctest.Test(t, func(t *testing.T) {
+			s := &faultySink[Event]{fault: func(ctx context.Context, _ int) error {
+				<-ctx.Done()
+				time.Sleep(slowToStop)
+				return ctx.Err()
+			}}
+			q := Isolate[Event]("log", s, s.warn)
+			q.Push(calls(1), nil)
+			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+			defer cancel()
+			start := time.Now()
+			if err := q.Close(ctx); err != nil {
+				s.warn(err)
+			}
+			if took := time.Since(start); took < time.Second || took > time.Second+stopGrace {
+				t.Errorf("Close took %v", took)
+			}
+			<-q.done
+			s.wantWarning(t, "log: did not finish in time")
+		})
+	}
+}
+
+func TestPanickingSinkIsSwitchedOff(t *testing.T) {
+	s := &faultySink[Event]{fault: func(context.Context, int) error { panic("boom") }}
+	q := Isolate[Event]("log", s, s.warn)
+	for range 2 {
+		sent := make(chan struct{})
+		q.Push(calls(1), func() { close(sent) })
+		<-sent
+	}
+	if err := q.Close(t.Context()); err != nil || s.sends != 1 || s.closed {
+		t.Errorf("Close: %v; %d sends; sink closed: %t", err, s.sends, s.closed)
+	}
+	s.wantWarning(t, "log: switched off after a panic: boom")
+}
+
+func TestLargestMessagePassesAloneAndEndCountsTheRest(t *testing.T) {
+	s := &faultySink[Message]{}
+	q := Isolate[Message]("cassette", s, s.warn)
+	q.Push([]Message{{Body: make([]byte, queueBytes)}, {}, {Kind: End, Missed: 2}}, nil)
+	if err := q.Close(t.Context()); err != nil || len(s.got) != 2 {
+		t.Fatalf("Close: %v; %d messages came", err, len(s.got))
+	}
+	if len(s.got[0].Body) != queueBytes || s.got[1].Missed != 3 {
+		t.Errorf("first body has %d bytes; End counts %d", len(s.got[0].Body), s.got[1].Missed)
+	}
+}
