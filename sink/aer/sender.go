@@ -31,13 +31,14 @@ func (s *sender) Send(ctx context.Context, batch []sink.Event) error {
 	if s.settled == nil {
 		s.settled = map[string]bool{}
 	}
+	pending := s.choose(batch)
 	// Only between batches, so that a repeated batch goes to the same session.
-	if len(s.settled) == 0 && s.session.Events >= sessionEvents {
+	if len(pending) > 0 && len(s.settled) == 0 && s.session.Events >= sessionEvents {
 		if err := s.endSession(ctx); err != nil {
 			return err
 		}
 	}
-	for pending := s.choose(batch); len(pending) > 0; {
+	for len(pending) > 0 {
 		count := s.nextRequest(pending)
 		if err := s.deliver(ctx, pending[:count]); err != nil {
 			return err
@@ -114,13 +115,13 @@ func (s *sender) nextRequest(entries []entry) int {
 
 // deliver settles each of the entries, or returns why it must be tried again.
 func (s *sender) deliver(ctx context.Context, entries []entry) error {
-	wasEmpty, r, err := s.post(ctx, entries)
+	r, err := s.post(ctx, entries)
 	rejected := r.rejected(len(entries))
 	onTrial := entries[0].isReport() && s.reportType == ""
 	switch {
 	case err != nil:
 		return err
-	case r.sessionFull() && !wasEmpty:
+	case r.sessionFull() && !s.session.knownEmpty():
 		if err := s.endSession(ctx); err != nil {
 			return err
 		}
@@ -157,7 +158,7 @@ func (s *sender) deliver(ctx context.Context, entries []entry) error {
 
 // post sends one request. If the token has expired or the server has closed
 // the session, it opens again and repeats the request, once.
-func (s *sender) post(ctx context.Context, entries []entry) (wasEmpty bool, r reply, err error) {
+func (s *sender) post(ctx context.Context, entries []entry) (r reply, err error) {
 	session := s.session
 	for range 2 {
 		if session.token == "" {
@@ -166,19 +167,17 @@ func (s *sender) post(ctx context.Context, entries []entry) (wasEmpty bool, r re
 				err = session.open(ctx)
 			}
 			if err != nil {
-				return false, reply{}, err
+				return reply{}, err
 			}
 		}
-		wasEmpty = session.empty
+		session.used = true
 		r, err = session.post(ctx, "send events", "events", encodeRequest(entries, session.Session, s.reportType))
-		// With no reply or a 5xx, the events may have been stored all the same.
-		session.empty = wasEmpty && r.status/100 == 4
 		if !r.unauthorized() && !r.sessionEnded() {
 			break
 		}
 		session.token = ""
 	}
-	return wasEmpty, r, err
+	return r, err
 }
 
 // endSession completes a full session, so that the next request opens another.

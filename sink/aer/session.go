@@ -59,10 +59,11 @@ func encodePlain[T state | openRequest](value T) []byte {
 // A session is a run's current AER session, or the lack of one.
 type session struct {
 	state
-	client *client
-	note   sink.Note
-	token  string // empty until this process has opened or reopened the session
-	empty  bool   // this process created the session, and no event can have reached it
+	client  *client
+	note    sink.Note
+	token   string // empty until this process has opened or reopened the session
+	created bool   // by this process, so Events is exact
+	used    bool   // this process has posted events to it, with whatever result
 }
 
 func resume(client *client, note sink.Note) (*session, error) {
@@ -81,6 +82,8 @@ func (s *session) save() { s.note.Save(s.encode()) }
 // started reports whether the server may be running a session for this run.
 func (s *session) started() bool { return s.Open.ClientRef != "" }
 
+func (s *session) knownEmpty() bool { return s.created && s.Events == 0 }
+
 func (s *session) forget() {
 	s.Open.ClientRef, s.Session, s.Events, s.token = "", "", 0, ""
 	s.save()
@@ -98,7 +101,8 @@ var errRefExhausted = errors.New("the session was reopened too often to be compl
 
 // open gets a token for the run's session, or for a new one if that has ended.
 func (s *session) open(ctx context.Context) error {
-	if !s.started() {
+	newRef := !s.started()
+	if newRef {
 		s.Open.ClientRef = "tooltap-" + rand.Text()
 		s.save()
 	}
@@ -132,7 +136,8 @@ func (s *session) open(ctx context.Context) error {
 	}
 	s.token = token
 	if id.String() != s.Session {
-		s.Session, s.Events, s.empty = id.String(), 0, !r.body.Get("reused").Bool()
+		s.Session, s.Events = id.String(), 0
+		s.created, s.used = newRef || !r.body.Get("reused").Bool(), false
 		s.save()
 	}
 	return nil
@@ -158,7 +163,7 @@ func (s *session) complete(ctx context.Context) error {
 	}
 	// Reopening a session that has ended makes a new one. An empty record is not worth signing.
 	endpoint, body := "complete", []byte("{}")
-	if s.empty {
+	if s.created && !s.used {
 		endpoint, body = "abort", nil
 	}
 	r, err := s.post(ctx, endpoint+" the session", endpoint, body)
