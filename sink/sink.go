@@ -72,6 +72,9 @@ type RefusedError struct {
 }
 
 func (e *RefusedError) Error() string {
+	if e.Events == 0 { // something else was refused, such as closing a session
+		return e.Cause.Error()
+	}
 	return fmt.Sprintf("%d events refused for good: %v", e.Events, e.Cause)
 }
 
