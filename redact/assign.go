@@ -37,11 +37,11 @@ func (t *scanner) assignment(i int) int {
 	name, lead := s[nameStart:nameEnd], byteAt(s, nameStart-1)
 	query := s[i] == '=' && (lead == '?' || lead == '&' || lead == '#')
 	if query && secretParameter(name) {
-		if n := until(s[start:], space|quote, `&#<>\)`); n >= 16 && opaque(s[start:start+n]) && !placeholder(s[start:start+n]) {
+		if n := until(s[start:], space|quote, `?&#<>\)`); n >= 16 && opaque(s[start:start+n]) && !placeholder(s[start:start+n]) {
 			return t.found(start, start+n, kindSecret)
 		}
 	}
-	if name == "" || !t.rules.secretName(name) {
+	if !t.rules.secretName(name) && (!oneOf(name, "value") || !t.followsSecretName(nameStart)) {
 		return 0
 	}
 	gap := span(s[start:], blankByte)
@@ -66,13 +66,22 @@ func (t *scanner) assignment(i int) int {
 	if n := schemeLen(s[start:]); n > 0 {
 		return t.value(start+n, ownLine, "")
 	}
-	if indent := back(s, nameStart, blankByte|dash|quote); indent == 0 || is(s, indent-1, newline) {
+	if indent := back(s, nameStart, blankByte|dash|quote); indent == 0 || is(s, indent-1, newline) || s[:indent] == "\ufeff" {
 		if end := t.block(start, nameStart-indent); end > 0 {
 			return end
 		}
 		return t.value(start, ownLine, "")
 	}
 	return t.value(start, inSentence, "")
+}
+
+// followsSecretName reports whether "name: API_KEY" or the like ends just before i.
+func (t *scanner) followsSecretName(i int) bool {
+	const punctuation = " \t\r\n\"'\\,:="
+	s := strings.TrimRight(t.s[max(0, i-2*maxName):i], punctuation)
+	start := back(s, len(s), nameByte)
+	label := strings.TrimRight(s[:start], punctuation)
+	return oneOf(label[back(label, len(label), nameByte):], "name", "key") && t.rules.secretName(s[start:])
 }
 
 // secretParameter lists names that are secret only in a URL's query, and only
@@ -113,7 +122,8 @@ func (t *scanner) value(start int, where setting, stops string) int {
 	if start < t.judged {
 		return 0
 	}
-	escapes := len(s[start:]) - len(strings.TrimLeft(s[start:], `\`))
+	lead := head(s[start:], maxEmbedding)
+	escapes := len(lead) - len(strings.TrimLeft(lead, `\`))
 	if is(s, start+escapes, quote) {
 		delimiter := s[start : start+escapes+1]
 		start += len(delimiter)

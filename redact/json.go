@@ -1,6 +1,9 @@
 package redact
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // maxDepth is the nesting at which Go's JSON decoders give up too. What lies
 // deeper is replaced unread.
@@ -17,6 +20,7 @@ const (
 	atProperty                     // one of its members
 	atProse                        // a description in a definition
 	atOpaque                       // state that the protocol must get back unchanged
+	atCursor                       // a position in a list
 
 	inherited = inSecret | inTools | inSchema
 )
@@ -30,6 +34,12 @@ type walker struct {
 	i     int // the next byte to read
 	level int // how many strings this document is inside
 	edits []edit
+	keys  [64]knownKey // recent verdicts: records repeat the same few keys
+}
+
+type knownKey struct {
+	key    string
+	secret bool
 }
 
 // scanJSON finds the secrets in s, or reports that s is not JSON.
@@ -79,7 +89,7 @@ func (w *walker) literal(at place) bool {
 		return true
 	case word == "" || strings.Trim(word, "0123456789+-.eE") != "":
 		return false
-	case at&inSecret != 0:
+	case at&inSecret != 0, w.rules != nil && slices.Contains(w.rules.literals, word):
 		w.hide(start, w.i)
 	}
 	return true
@@ -94,12 +104,18 @@ func (w *walker) text(at place) (string, bool) {
 	w.i = end
 	raw := tracer{raw: w.s[start+1 : end-1]}
 	text := unescape(raw.raw)
+	var edits []edit
 	switch {
-	case at&atOpaque != 0:
 	case at&inSecret != 0:
 		w.hide(start, end)
+	case at&atOpaque != 0:
+		edits = w.rules.scanCustom(text, nil)
 	default:
-		for _, e := range w.rules.scanString(text, w.level, at&atProse != 0) {
+		edits = w.rules.scanString(text, w.level, at&atProse != 0)
+	}
+	for _, e := range edits {
+		// A cursor is often a signed JWT, which opens nothing but the next page.
+		if at&atCursor == 0 || e.text != marker(kindJWT) {
 			w.edits = append(w.edits, edit{start + 1 + raw.trace(e.start), start + 1 + raw.trace(e.end), escape(e.text)})
 		}
 	}
@@ -170,7 +186,7 @@ func (w *walker) object(at place, depth int) bool {
 		case oneOf(key, "value", "ParameterValue"):
 			values = append(values, [2]int{start, w.i})
 		case isString && oneOf(key, "name", "key", "header", "ParameterKey"):
-			secretPair = secretPair || w.rules.secretName(unescape(w.s[start+1:w.i-1]))
+			secretPair = secretPair || w.secretKey(unescape(w.s[start+1:w.i-1]))
 		}
 	}
 	if !envelope {
@@ -191,10 +207,12 @@ func (w *walker) enter(parent place, key string) place {
 		at = at&^inSecret | inSchema
 	}
 	switch key {
-	case "progressToken", "requestState", "cursor", "nextCursor":
-		if w.level == 0 && at&inSecret == 0 {
-			return at | atOpaque
+	case "progressToken", "requestState":
+		if w.level == 0 {
+			at |= atOpaque
 		}
+	case "cursor", "nextCursor", "next_cursor", "pageToken", "page_token", "nextPageToken", "next_page_token":
+		at |= atCursor
 	case "tools":
 		at |= inTools
 	case "inputSchema", "outputSchema", "requestedSchema", "input_schema":
@@ -208,13 +226,21 @@ func (w *walker) enter(parent place, key string) place {
 	case "type":
 		at &^= inSecret // says what kind of secret its siblings are
 	}
-	if at&(inSchema|inSecret) == 0 && w.rules.secretName(key) {
+	if at&(inSchema|inSecret) == 0 && w.secretKey(key) {
 		at |= inSecret
 		if parent&atProperties != 0 {
 			at |= atProperty
 		}
 	}
 	return at
+}
+
+func (w *walker) secretKey(key string) bool {
+	known := &w.keys[(len(key)+7*int(byteAt(key, 0))+int(byteAt(key, len(key)-1)))%len(w.keys)]
+	if known.key != key {
+		*known = knownKey{key, w.rules.secretName(key)}
+	}
+	return known.secret
 }
 
 // isSchemaKeyword tells {"properties":{"token":{…}}} in a schema from the same

@@ -16,6 +16,7 @@ const (
 	kindSecret     = "secret"
 	kindURL        = "url-credentials"
 	kindPrivateKey = "private-key"
+	kindJWT        = "jwt"
 	kindCustom     = "custom"
 	kindTooDeep    = "too-deep"
 )

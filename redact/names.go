@@ -5,58 +5,76 @@ import "strings"
 // maxName is how much of a name is read. It is the end that tells.
 const maxName = 64
 
+// The vocabulary of names. Entries have no capitals and no separators.
+var (
+	// A name is secret if it ends in one of these,
+	secretEndings = []string{
+		"password", "passwords", "passwd", "passphrase", "passcode", "secret", "secrets", "credential", "credentials",
+		"authorization", "cookie", "cookies", "secretkeybase", "clientkeydata", "apikeys", "privatekeys", "secretkeys",
+		"accesstokens", "apitokens", "phpsessid", "jsessionid",
+	}
+	// or in one of these as a word of its own (github_pat, but not compat),
+	secretWords = []string{
+		"pwd", "auth", "creds", "jwt", "bearer", "pat", "psk", "otp", "totp", "cvv", "cvc", "mnemonic",
+		"seedphrase", "recoverycodes", "backupcodes", "codeverifier", "clientassertion", "xamzsignature", "xgoogsignature",
+	}
+	// or in "token" or "pass" after anything but these,
+	plainTokens = []string{
+		"page", "next", "prev", "previous", "progress", "continuation", "continue", "pagination", "paging",
+		"cursor", "sync", "delta", "resume", "resumption", "scroll", "skip", "forward", "backward", "cancel", "cancellation",
+		"idempotency", "request", "change", "start", "starting", "end", "stop", "first", "last", "per", "unexpected",
+		"eos", "bos", "pad", "unk", "sep", "cls", "mask", "design", "base", "quote", "from", "to",
+	}
+	plainPasses = []string{"first", "second", "render", "single", "multi", "tests", "test", "low", "high", "boarding"}
+	// or in "key" after one of these.
+	secretKeyEndings = []string{"api", "secret", "private", "access", "signing", "encryption", "master", "license", "licence", "subscription"}
+	secretKeyWords   = []string{
+		"auth", "app", "application", "account", "client", "consumer", "service", "role", "session", "ssh", "priv",
+		"deploy", "hmac", "aes", "jwt", "admin", "shared", "write", "functions", "tls", "webhook", "crypto",
+	}
+	// In capitals, as in STRIPE_KEY, a key is secret after anything but these.
+	plainKeys = []string{
+		"sort", "primary", "foreign", "partition", "range", "hash", "row", "cache", "storage", "object", "s3",
+		"public", "pub", "publishable", "site", "project", "issue", "idempotency", "routing", "unique", "group", "index",
+		"config", "context", "state", "query", "gpg", "hot", "enter", "escape", "shift",
+	}
+
+	// A last word that changes nothing: secretValue names what secret does.
+	fillers = []string{"value", "string", "base64", "b64", "hex", "pem", "json", "hash", "confirmation", "confirm", "prod", "production", "dev", "staging"}
+	// A first word that makes a switch or a count of the name, as in --no-auth.
+	switches = []string{"no", "has", "is", "use", "max", "num", "show", "skip", "require", "enable", "disable"}
+)
+
 // SecretName reports whether the built-in rules take a key, variable, header or
-// flag of this name to hold a secret. Case and separators do not matter.
+// flag of this name to hold a secret. It reads snake_case, camelCase, kebab-case
+// and capitals.
 func SecretName(name string) bool { return (*Rules)(nil).secretName(name) }
 
 func (r *Rules) secretName(s string) bool {
 	n := parseName(s)
-	if r != nil {
-		for _, key := range r.keys {
-			if n.endsInWord(key) {
-				return true
-			}
-		}
+	if r != nil && n.endsInWord(r.keys...) {
+		return true
 	}
-	if s == "PWD" { // the working directory
-		return false
-	}
-	// API_KEY_2 and secretValue name the same things as API_KEY and secret.
 	for n.size > 0 && classes[n.letters[n.size-1]] == digit && !n.endsInWord("base64", "b64") {
-		n.size--
+		n.size-- // API_KEY_2
 	}
-	n.dropWord("value", "string", "base64", "b64", "hex", "pem", "json", "hash", "confirmation", "confirm", "prod", "production", "dev", "staging")
-	if n.size < 3 || n.startsWithWord("no", "has", "is", "use", "max", "num", "show", "skip", "require", "enable", "disable") {
+	if n.size < len("pwd") || s == "PWD" { // the working directory
 		return false
 	}
+	n.dropWord(fillers...)
+	var secret bool
 	switch {
 	case n.drop("token"):
-		return !n.endsInWord("page", "next", "prev", "previous", "progress", "continuation", "continue", "pagination", "paging",
-			"cursor", "sync", "delta", "resume", "resumption", "scroll", "skip", "forward", "backward", "cancel", "cancellation",
-			"idempotency", "request", "change", "start", "starting", "end", "stop", "first", "last", "per", "unexpected",
-			"eos", "bos", "pad", "unk", "sep", "cls", "mask", "design", "base", "quote", "from", "to")
-	case n.drop("keys"):
-		return n.endsInWord("api", "private", "secret")
+		secret = !n.endsInWord(plainTokens...)
+	case n.dropWord("pass"):
+		secret = !n.endsInWord(plainPasses...)
 	case n.drop("key"):
-		return n.endsIn("api", "secret", "private", "access", "signing", "encryption", "master", "license", "licence", "subscription") ||
-			n.endsInWord("auth", "app", "application", "account", "client", "consumer", "service", "role", "session", "ssh", "priv",
-				"deploy", "hmac", "aes", "jwt", "admin", "shared", "write", "functions", "tls", "webhook", "crypto") ||
-			vendorKey(s, &n)
+		secret = n.endsIn(secretKeyEndings...) || n.endsInWord(secretKeyWords...) ||
+			strings.HasSuffix(s, "_KEY") && !has(s, lower) && !n.endsInWord(plainKeys...)
+	default:
+		secret = n.endsIn(secretEndings...) || n.endsInWord(secretWords...)
 	}
-	return n.endsIn("password", "passwords", "passwd", "passphrase", "passcode", "secret", "secrets", "credential", "credentials",
-		"authorization", "cookie", "cookies", "secretkeybase", "clientkeydata", "accesstokens", "apitokens", "phpsessid", "jsessionid") ||
-		n.endsInWord("pwd", "auth", "creds", "jwt", "bearer", "pat", "psk", "otp", "totp", "cvv", "cvc", "mnemonic",
-			"seedphrase", "recoverycodes", "backupcodes", "codeverifier", "clientassertion", "xamzsignature", "xgoogsignature") ||
-		n.dropWord("pass") && !n.endsInWord("first", "second", "render", "single", "multi", "tests", "test", "low", "high", "boarding")
-}
-
-// vendorKey recognises variables such as STRIPE_KEY, where n is the name
-// without its last word. Only in capitals is such a key likelier secret than not.
-func vendorKey(s string, n *name) bool {
-	return strings.HasSuffix(s, "_KEY") && !has(s, lower) &&
-		!n.endsInWord("sort", "primary", "foreign", "partition", "range", "hash", "row", "cache", "storage", "object", "s3",
-			"public", "pub", "publishable", "site", "project", "issue", "idempotency", "routing", "unique", "group", "index",
-			"config", "context", "state", "query", "gpg", "hot", "enter", "escape", "shift")
+	return secret && !n.startsWithWord(switches...)
 }
 
 // A name is the end of an identifier in lower case, without separators.
@@ -116,7 +134,7 @@ func (n *name) cut(size int) bool {
 
 func (n *name) startsWithWord(options ...string) bool {
 	for _, o := range options {
-		if len(o) < n.size && n.starts>>len(o)&1 != 0 && string(n.letters[:len(o)]) == o {
+		if len(o) <= n.size && n.starts>>len(o)&1 != 0 && string(n.letters[:len(o)]) == o {
 			return true
 		}
 	}

@@ -93,14 +93,19 @@ func (r *Rules) Text(s string) string {
 // Args returns a scrubbed copy of a command line.
 func (r *Rules) Args(args []string) []string {
 	out := slices.Clone(args)
+	previous := ""
 	for i, arg := range args {
-		if i > 0 && r.secretOperand(args[i-1], arg) {
+		if r.secretOperand(previous, arg) {
 			arg = marker(kindSecret)
-		} else if name, value, ok := strings.Cut(arg, "="); ok && span(name, nameByte) == len(name) && r.secretName(name) && !blank(value) {
-			// The shell has already said where this value ends.
-			arg = name + "=" + marker(kindSecret)
+		} else if name, value, ok := strings.Cut(arg, "="); ok && previous != "-c" && span(name, nameByte) == len(name) {
+			// The shell has already said where this value starts and ends,
+			// unless this is a script for sh -c.
+			if r.secretName(name) && !blank(value) {
+				value = marker(kindSecret)
+			}
+			arg = name + "=" + r.Text(value)
 		}
-		out[i] = r.Text(arg)
+		out[i], previous = r.Text(arg), args[i]
 	}
 	return out
 }

@@ -30,7 +30,7 @@ var shapes = [...]shape{
 	{"google-key", "AIza", base64URL, 35, 35},
 	{"google-key", "GOCSPX- ya29.", nameByte, 24, 0},
 	{"huggingface-token", "hf_", alnum, 30, 0},
-	{"jwt", "eyJ", nameByte, 24, 0},
+	{kindJWT, "eyJ", nameByte, 24, 0},
 	{"npm-token", "npm_", alnum, 30, 0},
 	{"pypi-token", "pypi-AgE", base64URL, 40, 0},
 	{"sendgrid-key", "SG.", nameByte, 60, 0},
@@ -79,10 +79,11 @@ func (x *shapeIndex) token(s string, before class) (size int, kind string) {
 		if len(body) < p.min || p.max > 0 && (len(body) > p.max || is(rest, len(body), alnum)) {
 			continue
 		}
-		if p.kind == "jwt" && strings.Count(body, ".") < 2 {
+		if p.kind == kindJWT && strings.Count(body, ".") < 2 {
 			continue // plain base64 JSON, as in many cursors
 		}
-		if p.max > 0 || !isWords(body) {
+		// A base64 run may hold many prefixes, so a long one is never turned down.
+		if p.max > 0 || p.body&base64Sign != 0 || !isWords(body) {
 			return len(p.text) + len(body), p.kind
 		}
 	}
