@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// memory reads peak RSS after some calls, after ten times as many, and after an
+// outage of as many again, up to the delivery of its backlog.
+func memory(r *rig) (*table, error) {
+	const limitMB, growth = 25, 1.15
+	n := r.scaled(3000)
+	results := newTable("Peak RSS without the server's, summed over processes. Small calls come ten at a time, 1 ms apart. "+
+		"In the outage OTLP and AER answer 503; tooltap's peak includes catching up.",
+		fmt.Sprintf("%d calls", n), fmt.Sprintf("%d calls", 10*n), fmt.Sprintf("%d more in an outage", 10*n))
+	for i := relay; i < len(r.contenders); i++ {
+		peaks, err := r.peaks(i, n)
+		if err != nil {
+			return nil, err
+		}
+		cells := slices.Repeat([]string{unknown}, 3)
+		for column, peak := range peaks {
+			cells[column] = fmt.Sprintf("%.1f MB", peak)
+		}
+		results.add(r.contenders[i].name, cells...)
+		if i == tooltap && peaks != nil {
+			results.judge(fmt.Sprintf("at most %d MB", limitMB), peaks[2] <= limitMB)
+			results.judge(fmt.Sprintf("the same throughout, within %.0f%%", 100*(growth-1)), peaks[2] <= growth*peaks[0])
+		}
+	}
+	return results, nil
+}
+
+// peaks returns a contender's three readings in MB, or none if the system gives none.
+func (r *rig) peaks(i, n int) (peaks []float64, err error) {
+	c, err := r.connect(r.contenders[i])
+	if err != nil {
+		return nil, err
+	}
+	for _, phase := range []struct {
+		backend string
+		calls   int
+	}{{"up", n}, {"up", 9 * n}, {"down", 10 * n}} {
+		if _, err := r.backend.order(phase.backend); err != nil {
+			return nil, err
+		}
+		for range phase.calls / 10 {
+			time.Sleep(pause)
+			if err := c.calls(10); err != nil {
+				return nil, err
+			}
+		}
+		if phase.backend == "down" {
+			if _, err := r.backend.order("up"); err != nil {
+				return nil, err
+			}
+		}
+		if i == tooltap {
+			if err := r.awaitDelivery(phase.calls); err != nil {
+				return nil, c.failed(err)
+			}
+		}
+		if kB, ok := sumStatus(c, "status", "VmHWM"); ok {
+			peaks = append(peaks, float64(kB)*1024/1e6)
+		}
+	}
+	return peaks, c.finish()
+}
+
+// awaitDelivery waits until OTLP and AER have had so many calls.
+func (r *rig) awaitDelivery(calls int) error {
+	for deadline := time.Now().Add(patience / 2); ; time.Sleep(100 * time.Millisecond) {
+		got, err := r.backend.order("count")
+		if err != nil || got.delivered(calls) {
+			return err
+		}
+		if time.Now().After(deadline) {
+			return fmt.Errorf("of %d calls, the backend has only %+v", calls, got)
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+)
+
+// unknown is a reading that this system does not give.
+const unknown = "n/a"
+
+// A table is a scenario's result, in Markdown.
+type table struct {
+	caption string
+	rows    [][]string // the first is the heading
+	targets []string
+}
+
+func newTable(caption string, columns ...string) *table {
+	return &table{caption: caption, rows: [][]string{append([]string{""}, columns...)}}
+}
+
+func (t *table) add(name string, cells ...string) {
+	t.rows = append(t.rows, append([]string{strings.ReplaceAll(name, "|", `\|`)}, cells...))
+}
+
+// judge notes whether tooltap met a target.
+func (t *table) judge(target string, met bool) {
+	verdict := "missed"
+	if met {
+		verdict = "met"
+	}
+	t.targets = append(t.targets, fmt.Sprintf("Target: %s: **%s**.\n", target, verdict))
+}
+
+// judgeMedian judges tooltap's median against the cat relay's.
+func (t *table) judgeMedian(times []samples, limit float64) {
+	met := float64(times[tooltap].percentile(0.5)) <= limit*float64(times[relay].percentile(0.5))
+	t.judge(fmt.Sprintf("a median of at most %.1f times the cat relay's", limit), met)
+}
+
+func (t *table) String() string {
+	lines := []string{t.caption, ""}
+	for i, row := range t.rows {
+		lines = append(lines, "| "+strings.Join(row, " | ")+" |")
+		if i == 0 {
+			lines = append(lines, "|---|"+strings.Repeat("--:|", len(row)-1))
+		}
+	}
+	return strings.Join(slices.Concat(lines, []string{""}, t.targets), "\n")
+}
+
+type samples []time.Duration
+
+// percentile uses the nearest-rank method.
+func (s samples) percentile(p float64) time.Duration {
+	slices.Sort(s)
+	return s[int(math.Ceil(p*float64(len(s))))-1]
+}
+
+// against shows a time as a ratio to the cat relay's, and as it is.
+func against(took, relayTook time.Duration) string {
+	absolute := fmt.Sprintf("%.0f µs", took.Seconds()*1e6)
+	if took >= time.Millisecond {
+		absolute = fmt.Sprintf("%.2f ms", took.Seconds()*1e3)
+	}
+	return fmt.Sprintf("%.2f× (%s)", float64(took)/float64(relayTook), absolute)
+}
+
+// percentiles returns the cells for a contender's median and p99.
+func percentiles(times []samples, i int) []string {
+	return []string{
+		against(times[i].percentile(0.5), times[relay].percentile(0.5)),
+		against(times[i].percentile(0.99), times[relay].percentile(0.99)),
+	}
+}
