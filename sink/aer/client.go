@@ -74,19 +74,19 @@ type reply struct {
 
 // post returns an error only if no whole reply came.
 func (c *client) post(ctx context.Context, action, path, token string, body []byte) (reply, error) {
-	failed := func(err error) (reply, error) {
+	failed := func(err error) error {
 		if ctx.Err() != nil {
-			return reply{}, fmt.Errorf("%s: %w", action, ctx.Err())
+			return fmt.Errorf("%s: %w", action, ctx.Err())
 		}
 		if wrapper, ok := errors.AsType[*url.Error](err); ok {
 			err = wrapper.Err
 		}
 		// net/http quotes a malformed reply, which may echo the request.
-		return reply{}, fmt.Errorf("%s: %s", action, c.scrub(err.Error(), token))
+		return fmt.Errorf("%s: %s", action, c.scrub(err.Error(), token))
 	}
 	request, err := retryablehttp.NewRequestWithContext(ctx, http.MethodPost, c.baseURL+path, body)
 	if err != nil {
-		return failed(err)
+		return reply{}, failed(err)
 	}
 	request.Header.Set("Authorization", "Bearer "+token)
 	request.Header.Set("Content-Type", "application/json")
@@ -95,11 +95,11 @@ func (c *client) post(ctx context.Context, action, path, token string, body []by
 		defer response.Body.Close()
 	}
 	if err != nil {
-		return failed(err)
+		return reply{}, failed(err)
 	}
 	text, err := io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
 	if err != nil {
-		return failed(err)
+		return reply{}, failed(err)
 	}
 
 	r := reply{action: action, status: response.StatusCode, body: gjson.ParseBytes(text)}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tooltap/tooltap/internal/config"
+	"github.com/tooltap/tooltap/internal/demo"
+	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/tap"
+)
+
+func demoCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "Show the events and the coverage report of a small built-in server",
+		Long: `demo drives a small MCP server through the real proxy and prints what tooltap
+makes of it. It uses only the sinks that its own flags name, and never AER.`,
+		Example: `  tooltap demo
+  tooltap demo --otlp-endpoint http://localhost:4318`,
+		Args: noArguments,
+	}
+	addSettings(cmd, sinkSettings...)
+	serve := cmd.Flags().Bool("server", false, "be the demo's MCP server, on stdin and stdout")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *serve {
+			demo.Serve(os.Stdin, os.Stdout)
+			return nil
+		}
+		self, err := os.Executable()
+		if err != nil {
+			return err
+		}
+		settings := config.FromFlags(givenSettings(cmd))
+		settings.StateDir = "" // so that it leaves nothing behind, and adopts nothing
+		server := proxy.Command{Args: []string{self, "demo", "--server"}, Env: settings.Export()}
+		return demo.Run(tap.Tap{Config: settings, Version: version, Target: server, Name: "demo"}, os.Stdout)
+	}
+	return cmd
+}

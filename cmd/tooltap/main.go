@@ -1,0 +1,86 @@
+// Command tooltap stands between an MCP client and a server, forwards every
+// byte, and turns a copy into telemetry, a coverage report and test cassettes.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tooltap/tooltap/internal/term"
+)
+
+// version is set by the release build.
+var version string
+
+func main() {
+	cobra.MousetrapHelpText = "" // a harness may be Explorer's child
+	if version == "" {
+		version = "dev"
+		if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
+			version = info.Main.Version[1:]
+		}
+	}
+	root := proxyCommand()
+	root.AddCommand(demoCommand(), flushCommand())
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usagef(cmd, "%v", err) })
+	os.Exit(finish(root.Execute()))
+}
+
+// finish prints an error and returns the status to exit with.
+func finish(err error) int {
+	if err == nil {
+		return 0
+	}
+	for line := range strings.Lines(err.Error()) {
+		fmt.Fprintln(os.Stderr, "tooltap:", term.Clean(strings.TrimSuffix(line, "\n")))
+	}
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.ExitStatus()
+	}
+	return 1
+}
+
+// An exitError chooses the exit status.
+type exitError interface {
+	error
+	ExitStatus() int
+}
+
+// A status is an exit status with a message, which may be empty.
+type status struct {
+	code    int
+	message string
+}
+
+func (s status) Error() string   { return s.message }
+func (s status) ExitStatus() int { return s.code }
+
+// exitWith returns err, or else an error that only sets the exit status.
+func exitWith(code int, err error) error {
+	if err != nil || code == 0 {
+		return err
+	}
+	return status{code: code}
+}
+
+func usagef(cmd *cobra.Command, format string, args ...any) error {
+	return status{2, fmt.Sprintf(format, args...) + "; see " + cmd.CommandPath() + " --help"}
+}
+
+// takes checks the number of a command's arguments, without printing them.
+func takes(least, most int, what string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return usagef(cmd, "%s takes %s", cmd.Name(), what)
+		}
+		return nil
+	}
+}
+
+var noArguments = takes(0, 0, "no arguments")

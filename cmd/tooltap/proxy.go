@@ -1,0 +1,37 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+)
+
+func proxyCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tooltap [flags] -- COMMAND...",
+		Short: "See what your MCP servers are asked to do",
+		Long: `tooltap runs an MCP server, forwards every byte unchanged, and reports its tool
+calls to an event log, OTLP collectors and AER. Values stay out unless you ask.
+With no sink set, it records nothing and says nothing.
+
+A flag beats its variable, which beats the same name in the dotenv file
+(tooltap/config.env in your config folder). The server inherits nothing from
+that file, so keep keys there. AER_API_KEY, AER_TENANT_ID and AER_AGENT_ID
+together turn AER on.`,
+		Example: `  tooltap demo
+  tooltap --events events.jsonl -- npx -y @modelcontextprotocol/server-everything
+  tooltap --otlp-endpoint http://localhost:4318 --name files -- ./files-server --root .`,
+		Version:               version,
+		Args:                  cobra.ArbitraryArgs,
+		DisableFlagsInUseLine: true,
+	}
+	server := addServerFlags(cmd)
+	addSettings(cmd, fileSetting)
+	cmd.Flags().BoolP("version", "V", false, "print the version")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		t, err := server.tap(cmd, args)
+		if err != nil {
+			return err
+		}
+		return exitWith(t.Run())
+	}
+	return cmd
+}

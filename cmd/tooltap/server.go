@@ -1,0 +1,45 @@
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/tap"
+)
+
+// serverFlags are those of a command that stands in front of a real server.
+type serverFlags struct {
+	target string
+}
+
+func addServerFlags(cmd *cobra.Command) *serverFlags {
+	s := &serverFlags{}
+	cmd.Flags().SetInterspersed(false) // what follows the command is the server's
+	cmd.Flags().StringVar(&s.target, "target", "", "the server's `command line`, in place of -- COMMAND...")
+	addSettings(cmd, sinkSettings...)
+	return s
+}
+
+// tap returns the tap that the command line describes.
+func (s *serverFlags) tap(cmd *cobra.Command, args []string) (tap.Tap, error) {
+	if s.target != "" && len(args) > 0 {
+		return tap.Tap{}, usagef(cmd, "name the server either with --target or after --, not both")
+	}
+	if s.target != "" {
+		var err error
+		if args, err = proxy.SplitCommand(s.target); err != nil {
+			return tap.Tap{}, usagef(cmd, "--target: %v", err)
+		}
+	}
+	if len(args) == 0 {
+		return tap.Tap{}, usagef(cmd, "no server was named: give its command after --")
+	}
+	settings, environment := loadSettings(cmd)
+	command := proxy.Command{Args: args, Env: environment}
+	return tap.Tap{
+		Config: settings, Version: version, Name: command.Name(),
+		Front: proxy.Stdio{In: os.Stdin, Out: os.Stdout}, Target: command,
+	}, nil
+}

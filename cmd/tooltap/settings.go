@@ -1,0 +1,82 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/tooltap/tooltap/internal/config"
+)
+
+// A setting is a flag that stands for an environment variable.
+type setting struct {
+	flag, variable, usage string
+	kind                  settingKind
+}
+
+type settingKind int
+
+const (
+	text settingKind = iota
+	toggle
+	repeated
+)
+
+var (
+	fileSetting = setting{"config", config.FileVariable, "dotenv `file` with settings", text}
+	otlpSetting = setting{"otlp-endpoint", config.OTLPEndpoint, "`URL` of an OTLP collector", text}
+
+	redactSettings = []setting{
+		{"redact-key", "TOOLTAP_REDACT_KEYS", "also scrub the values of this `key`; repeatable", repeated},
+		{"redact-pattern", "TOOLTAP_REDACT_PATTERN", "also scrub what this `regexp` matches; repeatable", repeated},
+	}
+	// sinkSettings are those of every command that records.
+	sinkSettings = append([]setting{
+		{"events", "TOOLTAP_EVENTS", "event log: a `path` to a file or a folder, \"stderr\" or \"default\"", text},
+		otlpSetting,
+		{"name", "TOOLTAP_NAME", "the server's `label` and service.name", text},
+		{"record-args", "TOOLTAP_RECORD_ARGS", "add scrubbed arguments to tool.started", toggle},
+		{"record-results", "TOOLTAP_RECORD_RESULTS", "add scrubbed results to tool.completed", toggle},
+	}, redactSettings...)
+)
+
+// variableAnnotation ties a flag to its variable.
+const variableAnnotation = "variable"
+
+func addSettings(cmd *cobra.Command, settings ...setting) {
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	for _, s := range settings {
+		usage := s.usage + " [" + s.variable + "]"
+		switch s.kind {
+		case text:
+			flags.String(s.flag, "", usage)
+		case toggle:
+			flags.Bool(s.flag, false, usage)
+		case repeated:
+			flags.StringArray(s.flag, nil, usage)
+		}
+		flags.Lookup(s.flag).Annotations = map[string][]string{variableAnnotation: {s.variable}}
+	}
+}
+
+// givenSettings returns the settings on the command line, by variable.
+func givenSettings(cmd *cobra.Command) map[string]string {
+	given := map[string]string{}
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		for _, variable := range flag.Annotations[variableAnnotation] {
+			given[variable] = flag.Value.String()
+			if list, ok := flag.Value.(pflag.SliceValue); ok {
+				given[variable] = strings.Join(list.GetSlice(), "\n")
+			}
+		}
+	})
+	return given
+}
+
+// loadSettings returns the settings in force, and the environment for a server.
+func loadSettings(cmd *cobra.Command) (*config.Config, []string) {
+	settings := config.Load(givenSettings(cmd))
+	return settings, settings.Export()
+}

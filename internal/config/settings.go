@@ -1,0 +1,144 @@
+// Package config reads tooltap's settings. They are environment variables; a
+// dotenv file stands below them and flags stand above.
+//
+// Loading never fails: a bad setting is a problem to report, and the rest hold.
+package config
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+)
+
+// Settings are the values in force. The OTEL_* ones are not here: the
+// OpenTelemetry SDK reads those itself, after [Config.Export].
+type Settings struct {
+	Events   Path   `env:"TOOLTAP_EVENTS"`
+	Name     string `env:"TOOLTAP_NAME"`
+	StateDir Path   `env:"TOOLTAP_STATE_DIR"`
+
+	CloseTimeoutMS Count  `env:"TOOLTAP_CLOSE_TIMEOUT_MS"` // 0 if unset
+	FlushDetach    Switch `env:"TOOLTAP_FLUSH_DETACH"`
+	SpoolMaxMB     Count  `env:"TOOLTAP_SPOOL_MAX_MB"`
+	SpoolMaxDays   Count  `env:"TOOLTAP_SPOOL_MAX_DAYS"`
+
+	RecordArgs    Switch `env:"TOOLTAP_RECORD_ARGS"`
+	RecordResults Switch `env:"TOOLTAP_RECORD_RESULTS"`
+	RedactKeys    string `env:"TOOLTAP_REDACT_KEYS"`    // separated by commas
+	RedactPattern string `env:"TOOLTAP_REDACT_PATTERN"` // one on each line
+
+	AER AER `envPrefix:"AER_"`
+}
+
+// AER holds the settings of the AER sink.
+type AER struct {
+	APIKey           string `env:"API_KEY"`
+	TenantID         string `env:"TENANT_ID"`
+	AgentID          string `env:"AGENT_ID"`
+	EnvironmentID    string `env:"ENV_ID"`
+	AgentVersion     string `env:"AGENT_VERSION"`
+	BaseURL          string `env:"BASE_URL"`
+	PrincipalID      string `env:"PRINCIPAL_ID"`
+	PrincipalKind    string `env:"PRINCIPAL_KIND"`
+	PrincipalDisplay string `env:"PRINCIPAL_DISPLAY"`
+}
+
+// Wanted reports whether someone has begun to set the sink up.
+func (a AER) Wanted() bool { return a.APIKey+a.TenantID+a.AgentID != "" }
+
+// aliases are the names that aer-mcp-recorder used. Within a layer, ours wins.
+var aliases = map[string]string{
+	"AER_CLOSE_TIMEOUT_MS":   "TOOLTAP_CLOSE_TIMEOUT_MS",
+	"AER_MCP_RECORD_ARGS":    "TOOLTAP_RECORD_ARGS",
+	"AER_MCP_RECORD_RESULTS": "TOOLTAP_RECORD_RESULTS",
+	"AER_TENANT_API_KEY":     "AER_API_KEY",
+}
+
+// The values of TOOLTAP_EVENTS that are not paths.
+const (
+	EventsToStderr  Path = "stderr"
+	EventsToDefault Path = "default"
+)
+
+// EventsDir is the default folder for event logs, or "" if there is no state folder.
+func (s Settings) EventsDir() string { return s.inStateDir("events") }
+
+// SpoolDir is the spool's folder, or "" if there is no state folder.
+func (s Settings) SpoolDir() string { return s.inStateDir("spool") }
+
+func (s Settings) inStateDir(name string) string {
+	if s.StateDir == "" {
+		return ""
+	}
+	path, _ := filepath.Abs(filepath.Join(string(s.StateDir), name)) // "" with no working folder
+	return path
+}
+
+// defaultStateDir ignores XDG_STATE_HOME. Harnesses withhold it, so a proxy
+// and a command in the user's shell would look in different places.
+func defaultStateDir() Path {
+	var base string
+	var err error
+	switch runtime.GOOS {
+	case "windows":
+		base, err = os.UserCacheDir()
+	case "darwin":
+		base, err = os.UserConfigDir()
+	default:
+		base, err = os.UserHomeDir()
+		base = filepath.Join(base, ".local", "state")
+	}
+	if err != nil {
+		return ""
+	}
+	return Path(filepath.Join(base, "tooltap"))
+}
+
+// A Path may begin with ~, since no shell expands one in a harness's config.
+type Path string
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (p *Path) UnmarshalText(text []byte) error {
+	path := string(text)
+	if rest, ok := strings.CutPrefix(path, "~"); ok && (rest == "" || os.IsPathSeparator(rest[0])) {
+		home, err := os.UserHomeDir()
+		if err != nil {
+			return errors.New("there is no home folder for ~ to stand for")
+		}
+		path = home + rest
+	}
+	*p = Path(path)
+	return nil
+}
+
+// A Switch is on or off.
+type Switch bool
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (s *Switch) UnmarshalText(text []byte) error {
+	switch strings.ToLower(string(text)) {
+	case "1", "true", "yes", "on":
+		*s = true
+	case "0", "false", "no", "off":
+		*s = false
+	default:
+		return errors.New("write 1 or 0")
+	}
+	return nil
+}
+
+// A Count is a positive whole number.
+type Count int32
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (c *Count) UnmarshalText(text []byte) error {
+	n, err := strconv.ParseInt(string(text), 10, 32)
+	if err != nil || n <= 0 {
+		return errors.New("write a whole number above 0, with no unit")
+	}
+	*c = Count(n)
+	return nil
+}

@@ -1,0 +1,141 @@
+package proxy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"time"
+)
+
+// afterExit is how long output is awaited once the server has ended, while a
+// descendant holds its pipe. What the server itself wrote is always read.
+const afterExit = 20 * time.Millisecond
+
+// A Command is a stdio server that runs as our child, in our process group.
+type Command struct {
+	Args []string // the program, then its arguments
+	Env  []string // all of its environment
+	Dir  string   // empty means ours
+}
+
+// Name returns the program's base name, less a Windows extension.
+func (c Command) Name() string {
+	name := filepath.Base(c.Args[0])
+	if runtime.GOOS == "windows" {
+		return strings.TrimSuffix(name, filepath.Ext(name))
+	}
+	return name
+}
+
+// A StartError says why a [Command] did not start. It never holds the
+// arguments, which may be secret.
+type StartError struct {
+	Program string
+	Cause   error
+}
+
+func (e *StartError) Error() string {
+	// A whole command line given as one word is a common slip.
+	if first, _, spaced := strings.Cut(e.Program, " "); spaced && e.missing() {
+		return fmt.Sprintf("cannot start %q…: not found; if that word holds arguments too, give each as a word of its own", first)
+	}
+	if errors.Is(e.Cause, exec.ErrNotFound) {
+		return fmt.Sprintf("cannot start %q: not found in PATH; install it, or give its full path", e.Program)
+	}
+	cause := e.Cause
+	for errors.Unwrap(cause) != nil {
+		cause = errors.Unwrap(cause)
+	}
+	return fmt.Sprintf("cannot start %q: %v", e.Program, cause)
+}
+
+// ExitStatus is what a shell would exit with.
+func (e *StartError) ExitStatus() int {
+	if e.missing() {
+		return 127
+	}
+	return 126
+}
+
+func (e *StartError) missing() bool {
+	return errors.Is(e.Cause, exec.ErrNotFound) || errors.Is(e.Cause, fs.ErrNotExist)
+}
+
+// Open starts the server.
+func (c Command) Open(stderr io.Writer) (Conn, error) {
+	cmd := exec.Command(c.Args[0], c.Args[1:]...)
+	if errors.Is(cmd.Err, exec.ErrDot) {
+		cmd.Err = nil // the harness would have run it from there too
+	}
+	cmd.Env, cmd.Dir, cmd.Stderr, cmd.WaitDelay = append([]string{}, c.Env...), c.Dir, stderr, afterExit
+	p, err := start(cmd)
+	if err != nil {
+		return nil, &StartError{Program: c.Args[0], Cause: err}
+	}
+	return p, nil
+}
+
+// A process is a running [Command].
+type process struct {
+	cmd    *exec.Cmd
+	stdin  *os.File
+	stdout *output
+	ended  chan struct{}
+}
+
+func start(cmd *exec.Cmd) (*process, error) {
+	if err := prepare(cmd); err != nil {
+		return nil, err
+	}
+	theirStdin, stdin, err := pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirStdin.Close()
+	stdout, theirStdout, err := newOutput()
+	if err != nil {
+		return nil, errors.Join(err, stdin.Close())
+	}
+	defer theirStdout.Close()
+	cmd.Stdin, cmd.Stdout = theirStdin, theirStdout
+
+	p := &process{cmd: cmd, stdin: stdin, stdout: stdout, ended: make(chan struct{})}
+	started := make(chan error)
+	go p.supervise(started)
+	if err := <-started; err != nil {
+		_, _ = p.CloseWrite(), p.CloseRead()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *process) supervise(started chan<- error) {
+	// Linux sends the parent-death signal when the spawning thread ends, so
+	// that thread is kept until the server has.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	defer p.stdout.serverEnded()
+	err := p.cmd.Start()
+	started <- err
+	if err == nil {
+		_ = p.cmd.Wait() // the status is in ProcessState
+		close(p.ended)
+	}
+}
+
+func (p *process) Read(b []byte) (int, error)  { return p.stdout.Read(b) }
+func (p *process) Write(b []byte) (int, error) { return p.stdin.Write(b) }
+func (p *process) CloseWrite() error           { return p.stdin.Close() }
+func (p *process) CloseRead() error            { return p.stdout.Close() }
+func (p *process) Signal(signal os.Signal)     { _ = p.cmd.Process.Signal(signal) }
+
+func (p *process) Wait() int {
+	<-p.ended
+	return exitStatus(p.cmd.ProcessState)
+}

@@ -1,0 +1,76 @@
+// Package proxy carries traffic between a client and a server, and shows a
+// copy to the recorder.
+//
+// A [Front] is the client's side and a [Target] the server's. Any front works
+// with any target, because every target opens as the same thing: a [Conn], the
+// byte stream of a stdio server. The relay in between never parses.
+package proxy
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/tooltap/tooltap/recorder"
+	"github.com/tooltap/tooltap/sink"
+)
+
+// A Target is a server that can be started or reached.
+type Target interface {
+	// Open begins a conversation. The server's free text goes to stderr.
+	Open(stderr io.Writer) (Conn, error)
+}
+
+// A Conn is one conversation with a server, as newline-delimited JSON-RPC.
+// One Read and one Write may overlap with each other and with the rest.
+type Conn interface {
+	// Read returns [io.EOF] once all that the server wrote has been read.
+	io.ReadWriter
+	// CloseWrite tells the server that no more input comes.
+	CloseWrite() error
+	// CloseRead tells the server that nobody listens. The reader calls it last.
+	CloseRead() error
+	// Signal passes on a signal. A server that has ended ignores it.
+	Signal(os.Signal)
+	// Wait returns the exit status once the server has ended.
+	Wait() int
+}
+
+// A Front serves clients from a target until it is time to exit.
+type Front interface {
+	Serve(route Route, signals <-chan os.Signal) (Exit, error)
+}
+
+// A Route is what stands behind a [Front].
+type Route struct {
+	Target   Target
+	Recorder *recorder.Recorder
+	// Mocked says that no real server answers.
+	Mocked bool
+	// Stderr gets the server's free text. An [os.File] is handed to it as it is.
+	Stderr io.Writer
+}
+
+// Exit says how a [Front] ended.
+type Exit struct {
+	Status int
+	// Signalled says that someone asked us to stop, and may soon kill us.
+	Signalled bool
+	// At is when the last server ended, or the signal came, whichever was later.
+	At time.Time
+}
+
+// A Link is an open conversation whose traffic the recorder sees.
+type Link struct {
+	Conn
+	Session *recorder.Session
+}
+
+// Open starts a conversation with the target, and its session.
+func (r Route) Open(transport sink.Transport) (Link, error) {
+	conn, err := r.Target.Open(r.Stderr)
+	if err != nil {
+		return Link{}, err
+	}
+	return Link{conn, r.Recorder.Open(transport, r.Mocked)}, nil
+}

@@ -1,0 +1,21 @@
+package proxy
+
+import (
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// Signals catches the signals that a front passes on, for the rest of the
+// process. It also turns a broken stdout or stderr into an error, not a death.
+func Signals() <-chan os.Signal {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	caught := make(chan os.Signal, 16)
+	for _, s := range forwarded {
+		// One that we were started ignoring stays ignored, for the server too.
+		if !signal.Ignored(s) {
+			signal.Notify(caught, s)
+		}
+	}
+	return caught
+}

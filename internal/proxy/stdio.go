@@ -1,0 +1,101 @@
+package proxy
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+const (
+	// A relay reads with a small buffer until one read fills it. Most servers
+	// never send that much, and pipe memory is limited per user.
+	smallBuffer = 64 << 10
+	largeBuffer = 1 << 20
+	// lastWords is how long a client that has asked us to stop gets to read
+	// what the server left behind.
+	lastWords = 150 * time.Millisecond
+)
+
+// Stdio is the front for a client that started us and speaks on our pipes.
+type Stdio struct {
+	In  io.ReadCloser
+	Out io.WriteCloser
+}
+
+// Serve relays both ways until the server has ended and its output is
+// delivered. An end that one side closes is closed on the other side too.
+func (s Stdio) Serve(route Route, signals <-chan os.Signal) (Exit, error) {
+	link, err := route.Open(sink.Stdio)
+	if err != nil {
+		return Exit{}, err
+	}
+	defer link.Session.Close()
+
+	go func() {
+		relay(link.Conn, s.In, func(chunk []byte) { link.Session.Observe(sink.ToServer, chunk) })
+		_ = link.CloseWrite()
+		_ = s.In.Close()
+	}()
+	delivered := make(chan struct{})
+	go func() {
+		defer close(delivered)
+		relay(s.Out, link.Conn, func(chunk []byte) { link.Session.Observe(sink.ToClient, chunk) })
+		_ = link.CloseRead()
+		_ = s.Out.Close()
+	}()
+	return await(link.Conn, delivered, signals), nil
+}
+
+// relay forwards what each read gives, until either end closes. The copy is
+// taken first, so that a reply cannot overtake its request in the recorder.
+func relay(to io.Writer, from io.Reader, observe func(chunk []byte)) {
+	buffer := make([]byte, smallBuffer)
+	for {
+		n, readErr := from.Read(buffer)
+		if n > 0 {
+			observe(buffer[:n])
+			if _, err := to.Write(buffer[:n]); err != nil {
+				return
+			}
+		}
+		if readErr != nil {
+			return
+		}
+		if n == smallBuffer && len(buffer) == smallBuffer {
+			buffer = make([]byte, largeBuffer)
+			widen(to, from)
+		}
+	}
+}
+
+// await passes signals on until the server ends, then waits for its output. A
+// slow client has as long as it likes, unless it has asked us to stop.
+func await(server Conn, delivered <-chan struct{}, signals <-chan os.Signal) Exit {
+	var exit Exit
+	ended := make(chan int, 1)
+	go func() { ended <- server.Wait() }()
+	for exit.At.IsZero() {
+		select {
+		case signal := <-signals:
+			server.Signal(signal)
+			exit.Signalled = exit.Signalled || Stops(signal)
+		case exit.Status = <-ended:
+			exit.At = time.Now()
+		}
+	}
+	for !exit.Signalled {
+		select {
+		case <-delivered:
+			return exit
+		case signal := <-signals:
+			exit.Signalled, exit.At = Stops(signal), time.Now()
+		}
+	}
+	select {
+	case <-delivered:
+	case <-time.After(lastWords):
+	}
+	return exit
+}

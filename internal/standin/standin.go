@@ -1,0 +1,50 @@
+// Package standin runs a server of our own making: the demo's, a mock catalog
+// or a cassette. An [Answerer] decides what to say, and [Target] does the rest:
+// framing, batches, delays, cancellation, and requests to the client.
+package standin
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/proxy"
+)
+
+// An Answerer holds one conversation. It gets the client's requests and
+// notifications in order, one at a time, and must neither wait nor keep the message.
+type Answerer interface {
+	Answer(m jsonrpc.Message) Reply
+}
+
+// A Reply is what the server does about one message. If it holds no response,
+// the request stays unanswered.
+type Reply []Step
+
+// A Step sends one message. After a request, the next step waits for the
+// client's response.
+type Step struct {
+	After   time.Duration
+	Message []byte // on one line, without the LF
+}
+
+// Result is the reply that answers a request at once.
+func Result(request jsonrpc.Message, result []byte) Reply {
+	return Reply{{Message: jsonrpc.NewResult(request.ID, result)}}
+}
+
+// Error is the reply that refuses a request.
+func Error(request jsonrpc.Message, code int, message string) Reply {
+	return Reply{{Message: jsonrpc.NewError(request.ID, code, message)}}
+}
+
+// A Target makes a fresh [Answerer] for each conversation.
+type Target func() Answerer
+
+// Open implements [proxy.Target].
+func (t Target) Open(io.Writer) (proxy.Conn, error) {
+	return proxy.Spawn(func(ctx context.Context, in io.Reader, out io.Writer) {
+		Serve(ctx, t(), in, out)
+	}), nil
+}

@@ -1,0 +1,12 @@
+package tap
+
+import (
+	"syscall"
+
+	"golang.org/x/sys/windows"
+)
+
+// detached puts a process beyond the harness's console. A job object still holds it.
+func detached() *syscall.SysProcAttr {
+	return &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP, HideWindow: true}
+}

@@ -1,0 +1,91 @@
+// Package tap runs one of tooltap's server-like commands: it turns settings
+// into a recorder with its sinks, serves a front, and gets out in time.
+package tap
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"os"
+	"time"
+
+	"github.com/tooltap/tooltap/internal/config"
+	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/recorder"
+	"github.com/tooltap/tooltap/sink"
+)
+
+// The last flush ends a little before the promised 1500 and 300 ms, which
+// leaves time to stop the sinks, hand over and exit.
+const (
+	closeTimeout = 1400 * time.Millisecond
+	afterSignal  = 200 * time.Millisecond
+)
+
+// A Tap is a front, a target and what observes them.
+type Tap struct {
+	Config  *config.Config // after its Export
+	Version string
+	Front   proxy.Front
+	Target  proxy.Target
+	// Name labels the server until it gives a name of its own.
+	Name string
+	// Mocked says that no real server answers.
+	Mocked bool
+	// Sinks and MessageSinks are the command's own, beside those of the settings.
+	Sinks        map[string]sink.Sink
+	MessageSinks map[string]sink.MessageSink
+	// Stderr gets the server's free text; nil means our own stderr.
+	Stderr io.Writer
+}
+
+// Run serves until the front ends, and returns the status to exit with.
+// Nothing that goes wrong in recording is an error.
+func (t Tap) Run() (int, error) {
+	signals := proxy.Signals()
+	warnings := newWarnings(os.Stderr, t.Config.Rules)
+	defer warnings.close()
+	for _, problem := range t.Config.Problems {
+		warnings.print(problem)
+	}
+
+	sinks := t.openSinks(warnings)
+	rec := recorder.New(recorder.Config{
+		Sinks: sinks.events, MessageSinks: sinks.messages,
+		Name: t.Config.Name, FallbackName: t.Name, Recorder: software(t.Version),
+		RecordArgs: bool(t.Config.RecordArgs), RecordResults: bool(t.Config.RecordResults),
+		Rules: t.Config.Rules, Warn: warnings.first,
+	})
+	route := proxy.Route{Target: t.Target, Recorder: rec, Mocked: t.Mocked, Stderr: cmp.Or[io.Writer](t.Stderr, os.Stderr)}
+	exit, err := t.Front.Serve(route, signals)
+	if err != nil {
+		return 0, err
+	}
+
+	ctx, cancel := t.lastFlush(exit, signals)
+	defer cancel()
+	rec.Close(ctx)
+	t.handOver(sinks.spool, warnings)
+	return exit.Status, nil
+}
+
+// lastFlush returns the context that bounds delivery at the end of a run.
+func (t Tap) lastFlush(exit proxy.Exit, signals <-chan os.Signal) (context.Context, context.CancelFunc) {
+	switch {
+	case t.Config.CloseTimeoutMS > 0:
+		return context.WithTimeout(context.Background(), time.Duration(t.Config.CloseTimeoutMS)*time.Millisecond)
+	case exit.Signalled:
+		return context.WithDeadline(context.Background(), exit.At.Add(afterSignal))
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
+	go func() {
+		select {
+		case <-signals:
+			time.AfterFunc(afterSignal, cancel)
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, cancel
+}
+
+func software(version string) sink.Software { return sink.Software{Name: "tooltap", Version: version} }

@@ -1,0 +1,22 @@
+// Package term writes text that others chose to a terminal, as text.
+package term
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// Clean returns text with its control and direction-changing characters
+// spelled out, so that it stays on one line and cannot steer a terminal.
+func Clean(text string) string {
+	var clean strings.Builder
+	for _, r := range text {
+		if unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) {
+			clean.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		} else {
+			clean.WriteRune(r)
+		}
+	}
+	return clean.String()
+}
