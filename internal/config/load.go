@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/caarlos0/env/v11"
 	"github.com/hashicorp/go-envparse"
@@ -130,6 +131,11 @@ func (c *Config) readFile(named string) map[string]string {
 			c.distrust(fmt.Errorf("%s:%d: %w; write NAME=value, in single quotes if it holds # \\ or \"", c.File, i+1, errors.Unwrap(err)))
 		}
 		for name, value := range pair {
+			// The parser cuts a last character outside ASCII in two when a comment follows it.
+			if !utf8.ValidString(value) {
+				c.distrust(fmt.Errorf("%s:%d: the value of %s is not UTF-8; save the file as UTF-8, and give a comment a line of its own", c.File, i+1, name))
+				continue
+			}
 			variables[strings.ToUpper(name)] = value
 		}
 	}

@@ -38,7 +38,7 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 		"BOM":        "\uFEFF" + clean,
 		"UTF-16":     utf16,
 		"CRLF":       strings.ReplaceAll(clean, "\n", "\r\n"),
-		"commented":  "# keys\n\n  export TOOLTAP_NAME = \"café\" # ours\nAER_API_KEY='a$b'",
+		"commented":  "# keys\n\n  export TOOLTAP_NAME = \"café\"\nAER_API_KEY='a$b' # ours",
 		"lower case": "tooltap_name=café\naer_api_key=a$b",
 		"alias":      "TOOLTAP_NAME=café\nAER_TENANT_API_KEY=a$b",
 	} {
@@ -73,6 +73,7 @@ func TestBadSettingCostsOnlyItself(t *testing.T) {
 func TestDoubtAboutScrubbingTurnsValuesOff(t *testing.T) {
 	for file, want := range map[string]string{
 		"TOOLTAP_NAME=kept\nTOOLTAP_REDACT_PATTERN=\"\\d+hush\"": "config.env:2",
+		"TOOLTAP_NAME=kept\nTOOLTAP_REDACT_KEYS=hushé # ours":    "config.env:2",
 		"TOOLTAP_NAME=kept\nTOOLTAP_REDACT_PATTERN=(":            "TOOLTAP_REDACT_PATTERN",
 	} {
 		c := load(t, file, nil, "TOOLTAP_RECORD_ARGS=1", "TOOLTAP_RECORD_RESULTS=1")
