@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/base64"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -139,7 +140,8 @@ func readPEM(path setting) ([]byte, error) {
 	}
 	content, err := os.ReadFile(path.value)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", path.name, err)
+		// The value is left out: it may be the key itself, in base64.
+		return nil, fmt.Errorf("%s is not the path of a readable file: %w", path.name, errors.Unwrap(err))
 	}
 	content = []byte(strings.TrimPrefix(string(content), "\uFEFF"))
 	if block, _ := pem.Decode(content); block == nil {

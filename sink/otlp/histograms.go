@@ -1,6 +1,7 @@
 package otlp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -10,6 +11,7 @@ import (
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	"go.opentelemetry.io/otel/sdk/metric/exemplar"
 	"go.opentelemetry.io/otel/sdk/metric/metricdata"
+	"go.opentelemetry.io/otel/sdk/resource"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/sink"
@@ -27,6 +29,7 @@ const (
 // another collects.
 type histograms struct {
 	server                  string
+	resource                *resource.Resource
 	reader                  *sdkmetric.ManualReader
 	served, asked, sessions metric.Float64Histogram
 
@@ -42,7 +45,7 @@ type histograms struct {
 func newHistograms(server string, run *run, temporality metricdata.Temporality, exponential bool) (*histograms, error) {
 	silenceSDK()
 	h := &histograms{
-		server: server, series: map[operation][]metric.RecordOption{},
+		server: server, resource: run.resource(server), series: map[operation][]metric.RecordOption{},
 		tools: vocabulary{}, prompts: vocabulary{}, methods: vocabulary{}, codes: vocabulary{}, protocols: vocabulary{},
 	}
 	var buckets sdkmetric.Aggregation = sdkmetric.AggregationExplicitBucketHistogram{
@@ -55,8 +58,7 @@ func newHistograms(server string, run *run, temporality metricdata.Temporality, 
 		sdkmetric.WithTemporalitySelector(func(sdkmetric.InstrumentKind) metricdata.Temporality { return temporality }),
 		sdkmetric.WithAggregationSelector(func(sdkmetric.InstrumentKind) sdkmetric.Aggregation { return buckets }))
 	meter := sdkmetric.NewMeterProvider(
-		sdkmetric.WithReader(h.reader), sdkmetric.WithResource(run.resource(server)),
-		sdkmetric.WithCardinalityLimit(maxSeries), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter),
+		sdkmetric.WithReader(h.reader), sdkmetric.WithCardinalityLimit(maxSeries), sdkmetric.WithExemplarFilter(exemplar.AlwaysOffFilter),
 	).Meter(scopeName, metric.WithInstrumentationVersion(run.Recorder))
 
 	var failures error
@@ -83,11 +85,20 @@ func (h *histograms) record(ctx context.Context, e sink.Event) {
 	var start time.Time
 	instrument := h.served
 	if report, ok := e.Payload.(*sink.Report); ok {
-		op, start, instrument = operation{protocol: e.Protocol, transport: e.Transport}, report.Start, h.sessions
+		op, start, instrument = operation{protocol: e.Protocol, transport: e.Transport}, cmp.Or(report.Start, e.Time), h.sessions
 	} else if op, start = operationOf(e), e.Call.Start; op.fromServer {
 		instrument = h.asked
 	}
 	instrument.Record(ctx, max(e.Time.Sub(start), 0).Seconds(), h.seriesOf(op)...)
+}
+
+// collect returns what is due for export. The provider's resource is replaced,
+// as it holds the SDK's own reading of the environment.
+func (h *histograms) collect(ctx context.Context) (*metricdata.ResourceMetrics, error) {
+	var collection metricdata.ResourceMetrics
+	err := h.reader.Collect(ctx, &collection)
+	collection.Resource = h.resource
+	return &collection, err
 }
 
 func (h *histograms) seriesOf(op operation) []metric.RecordOption {

@@ -37,7 +37,7 @@ type metrics struct {
 	servers []*histograms // appended to by Send alone
 
 	off      atomic.Bool
-	activity chan struct{}
+	activity chan struct{} // nil if only the interval counts
 	closing  chan struct{}
 	done     chan struct{}
 	abort    context.CancelFunc // nil until the goroutine has started
@@ -48,7 +48,8 @@ type metrics struct {
 }
 
 func metricsFromEnv(to *endpoint, run *run, warn func(error)) (sink.Sink, error) {
-	interval, err := lookup("OTEL_METRIC_EXPORT_INTERVAL").milliseconds(defaultInterval)
+	pace := lookup("OTEL_METRIC_EXPORT_INTERVAL")
+	interval, err := pace.milliseconds(defaultInterval)
 	if err != nil {
 		return nil, err
 	}
@@ -63,8 +64,11 @@ func metricsFromEnv(to *endpoint, run *run, warn func(error)) (sink.Sink, error)
 	}
 	m := &metrics{
 		run: run, warn: warn, interval: interval, temporality: metricdata.DeltaTemporality, exponential: aggregation == exponential,
-		activity: make(chan struct{}, 1), closing: make(chan struct{}), done: make(chan struct{}),
+		closing: make(chan struct{}), done: make(chan struct{}),
 		channel: channel[*metricdata.ResourceMetrics]{to: to, newExporter: metricExporter},
+	}
+	if pace.value == "" { // whoever sets an interval may be paying by the data point
+		m.activity = make(chan struct{}, 1)
 	}
 	if preference == "cumulative" {
 		m.temporality = metricdata.CumulativeTemporality
@@ -155,7 +159,7 @@ func (m *metrics) keepExporting(ctx context.Context) {
 		select {
 		case <-activity:
 			activity = nil
-			timer.Reset(min(settle, m.interval))
+			timer.Reset(settle)
 			continue
 		case <-timer.C:
 		case <-m.closing:
@@ -194,9 +198,9 @@ func (m *metrics) export(ctx context.Context) error {
 	for _, h := range servers {
 		err := m.deliver(ctx, h, h.unsent)
 		if settled(err) {
-			var collection metricdata.ResourceMetrics
-			if err = h.reader.Collect(ctx, &collection); err == nil {
-				err = m.deliver(ctx, h, &collection)
+			var collection *metricdata.ResourceMetrics
+			if collection, err = h.collect(ctx); err == nil {
+				err = m.deliver(ctx, h, collection)
 			}
 		}
 		if !settled(err) {

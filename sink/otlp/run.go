@@ -3,6 +3,7 @@ package otlp
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"strconv"
 	"strings"
 
@@ -37,6 +38,8 @@ func runFromEnv(version string, warn func(error)) *run {
 		warn(fmt.Errorf("%w; exporting without these attributes", err))
 		attributes = map[string]string{}
 	}
+	// An empty value is an unset one, as in service.name=$NAME.
+	maps.DeleteFunc(attributes, func(_, value string) bool { return value == "" })
 	if name := lookup("OTEL_SERVICE_NAME").value; name != "" {
 		attributes["service.name"] = strings.ToValidUTF8(name, "\uFFFD")
 	}

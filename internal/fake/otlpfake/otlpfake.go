@@ -9,6 +9,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/base64"
+	"encoding/binary"
 	"fmt"
 	"io"
 	"log"
@@ -50,8 +51,7 @@ type Interceptor func(w http.ResponseWriter, r *http.Request, accept func()) (ha
 
 // A Server is a running backend. Its methods may be called at any time.
 type Server struct {
-	URL     string // for OTEL_EXPORTER_OTLP_ENDPOINT
-	GRPCURL string // the same, with OTEL_EXPORTER_OTLP_PROTOCOL=grpc
+	URL string // for OTEL_EXPORTER_OTLP_ENDPOINT, with either protocol
 
 	countOnly bool
 	http      *http.Server
@@ -99,7 +99,6 @@ func Start(options Options) (*Server, error) {
 		s.URL = "https://" + listener.Addr().String()
 		go func() { _ = s.http.ServeTLS(listener, "", "") }()
 	}
-	s.GRPCURL = s.URL
 	return s, nil
 }
 
@@ -125,6 +124,19 @@ func Signal(r *http.Request) string {
 	default:
 		return path.Base(r.URL.Path)
 	}
+}
+
+// Reply answers an intercepted request with a response, over either protocol.
+func Reply(w http.ResponseWriter, r *http.Request, response proto.Message) {
+	body, _ := proto.Marshal(response)
+	contentType := r.Header.Get("Content-Type")
+	w.Header().Set("Content-Type", contentType)
+	if strings.HasPrefix(contentType, "application/grpc") {
+		const uncompressed = 0
+		body = append(binary.BigEndian.AppendUint32([]byte{uncompressed}, uint32(len(body))), body...)
+		w.Header().Set(http.TrailerPrefix+"Grpc-Status", "0")
+	}
+	_, _ = w.Write(body)
 }
 
 // FailGRPC answers an intercepted gRPC request with a status and its details.
