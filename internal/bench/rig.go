@@ -87,10 +87,10 @@ func (r *rig) setUp(binary string, wrappers []contender) (err error) {
 	return r.checkSinks()
 }
 
-// build compiles a command of this module without cgo, as a release is.
+// build compiles a command of this module as the README says to install it.
 func (r *rig) build(command string) (string, error) {
 	binary := filepath.Join(r.folder, filepath.Base(command)+".exe")
-	cmd := exec.Command("go", "build", "-o", binary, module+"/"+command)
+	cmd := exec.Command("go", "build", "-tags", "grpcnotrace", "-o", binary, module+"/"+command)
 	cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 	if output, err := cmd.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("build %s: %w\n%s", command, err, output)

@@ -7,6 +7,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/tooltap/tooltap/internal/config"
@@ -21,6 +22,10 @@ const (
 	closeTimeout = 1400 * time.Millisecond
 	afterSignal  = 200 * time.Millisecond
 )
+
+// gcPercent trades a little CPU for about 3 MB. The live heap is so small that
+// the collector's headroom is most of it.
+const gcPercent = 50
 
 // A Tap is a front, a target and what observes them.
 type Tap struct {
@@ -42,6 +47,7 @@ type Tap struct {
 // Run serves until the front ends, and returns the status to exit with.
 // Nothing that goes wrong in recording is an error.
 func (t Tap) Run() (int, error) {
+	debug.SetGCPercent(gcPercent)
 	signals := proxy.Signals()
 	warnings := newWarnings(os.Stderr, t.Config.Rules)
 	defer warnings.close()
