@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"strconv"
+	"sync/atomic"
 	"time"
 
 	"github.com/tooltap/tooltap/internal/config"
@@ -35,6 +37,9 @@ func (t Tap) handOver(s *spool.Spool, warnings *warnings) {
 	}
 }
 
+// AfterStdinFlag makes `tooltap flush` wait for the end of its stdin.
+const AfterStdinFlag = "after-stdin"
+
 // detachFlush starts `tooltap flush` with none of our pipes. It gets this
 // run's settings through the environment.
 func (t Tap) detachFlush() error {
@@ -42,12 +47,31 @@ func (t Tap) detachFlush() error {
 	if err != nil {
 		return err
 	}
-	flush := exec.Command(self, "flush")
+	flush := exec.Command(self, "flush", "--"+AfterStdinFlag)
 	flush.SysProcAttr = detached()
+	flush.ExtraFiles = closedDescriptors()
+	// Our exit closes this pipe. Until then we may hold the run's lock, and a
+	// flush passes over a run that is alive.
+	if _, err := flush.StdinPipe(); err != nil {
+		return err
+	}
 	if err := flush.Start(); err != nil {
 		return err
 	}
 	return flush.Process.Release()
+}
+
+// closedDescriptors returns the ExtraFiles that close every descriptor past
+// stderr in a child, which would otherwise inherit any that the harness left open.
+func closedDescriptors() []*os.File {
+	open, _ := os.ReadDir("/dev/fd") // none on Windows, where nothing is inherited unasked
+	highest := 2
+	for _, entry := range open {
+		if descriptor, err := strconv.Atoi(entry.Name()); err == nil {
+			highest = max(highest, descriptor)
+		}
+	}
+	return make([]*os.File, highest-2)
 }
 
 // Flush delivers what ended runs left, showing progress on out. It is an error
@@ -63,22 +87,15 @@ func Flush(ctx context.Context, settings *config.Config, version string, out io.
 		return errors.New("there is no home folder to look for a spool in; set TOOLTAP_STATE_DIR")
 	}
 
-	var latest spool.Progress
-	shown := time.Now()
-	left, err := spool.Flush(ctx, spooling, func(progress spool.Progress) {
-		if latest = progress; time.Since(shown) >= time.Second {
-			shown = time.Now()
-			fmt.Fprintf(out, "Delivered %d of %d events...\n", progress.Delivered, progress.Total)
-		}
-	})
+	latest, left, err := flushAloud(ctx, spooling, out)
 	switch {
 	case err != nil:
 		return err
-	case len(left) == 0 && latest.Delivered == 0:
+	case len(left) == 0 && latest.Total == 0:
 		fmt.Fprintln(out, "Nothing is waiting in", spooling.Dir)
 		return nil
 	}
-	fmt.Fprintf(out, "Delivered %d of %d events.\n", latest.Delivered, max(latest.Total, latest.Delivered))
+	fmt.Fprintf(out, "Delivered %d of %d events.\n", latest.Delivered, latest.Total)
 	for _, backlog := range left {
 		fmt.Fprintln(out, "Left:", settings.Rules.Text(DescribeBacklog(backlog)))
 	}
@@ -86,6 +103,27 @@ func Flush(ctx context.Context, settings *config.Config, version string, out io.
 		return fmt.Errorf("%s still holds undelivered events", spooling.Dir)
 	}
 	return nil
+}
+
+// flushAloud runs a flush and shows its progress every second, moving or not.
+func flushAloud(ctx context.Context, spooling spool.Config, out io.Writer) (final spool.Progress, left []spool.Backlog, err error) {
+	var latest atomic.Pointer[spool.Progress]
+	latest.Store(&spool.Progress{})
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		left, err = spool.Flush(ctx, spooling, func(progress spool.Progress) { latest.Store(&progress) })
+	}()
+	for {
+		select {
+		case <-done:
+			return *latest.Load(), left, err
+		case <-time.After(time.Second):
+			if progress := latest.Load(); progress.Total > 0 {
+				fmt.Fprintf(out, "Delivered %d of %d events...\n", progress.Delivered, progress.Total)
+			}
+		}
+	}
 }
 
 // DescribeBacklog says on one line what waits, and what keeps it.
