@@ -62,7 +62,8 @@ type Spool struct {
 	delivering sync.WaitGroup // the couriers and the adoption
 	capping    sync.WaitGroup
 
-	orphansLeft bool // set by the adoption before it ends
+	pruned      chan struct{} // closed once the caps have first been applied
+	orphansLeft bool          // set by the adoption before it ends
 
 	closed    chan struct{}
 	remaining Remaining // set before closed is closed
@@ -79,7 +80,7 @@ func Open(config Config) *Spool {
 	config = config.withDefaults()
 	ctx, cancel := context.WithCancel(context.Background())
 	s := &Spool{config: config, journal: &journal{}, cancel: cancel, closing: make(chan struct{}), closed: make(chan struct{})}
-	s.writer = newWriter(config, s.journal)
+	s.writer, s.pruned = newWriter(config, s.journal), make(chan struct{})
 	for _, destination := range config.Destinations {
 		s.couriers = append(s.couriers, &courier{
 			destination: destination,
@@ -116,8 +117,15 @@ func (s *Spool) Send(_ context.Context, batch []sink.Event) error {
 func (s *Spool) Close(ctx context.Context) error {
 	defer close(s.closed)
 	s.writer.finish()
-	s.journal.seal()
 	close(s.closing)
+	// Sealing sends the report on its way, and that has to count what the caps cost.
+	if s.config.Dir != "" {
+		select {
+		case <-s.pruned:
+		case <-ctx.Done():
+		}
+	}
+	s.journal.seal()
 
 	stop := context.AfterFunc(ctx, s.cancel)
 	defer stop()
@@ -169,7 +177,8 @@ func (s *Spool) adoptOrphans(ctx context.Context) error {
 	case <-time.After(adoptAfter):
 	case <-s.closing:
 	}
-	s.enforceCaps()
+	s.guard("", func() error { s.enforceCaps(); return nil })
+	close(s.pruned)
 	// A folder that cannot be listed cannot be written either, and the writer says so.
 	runs, _ := listRuns(s.config.Dir)
 	adoption := newAdoption(s.config, s.closing, proxyWorkers)
