@@ -214,9 +214,9 @@ func TestLogRecords(t *testing.T) {
 	})
 }
 
-func TestSDKAttributeLimitApplies(t *testing.T) {
-	r, backend := connect(t, "ATTRIBUTE_VALUE_LENGTH_LIMIT=4")
+func TestSDKAttributeLimitsApply(t *testing.T) {
+	r, backend := connect(t, "ATTRIBUTE_VALUE_LENGTH_LIMIT=4", "LOGRECORD_ATTRIBUTE_VALUE_LENGTH_LIMIT=3")
 	r.mustSendAll(completed())
 	wantSome(t, only(t, backend.Spans()).Attrs, attrs{"gen_ai.tool.name": "sear"})
-	wantSome(t, only(t, backend.Logs()).Attrs, attrs{"gen_ai.tool.name": "sear"})
+	wantSome(t, only(t, backend.Logs()).Attrs, attrs{"gen_ai.tool.name": "sea"})
 }
