@@ -149,3 +149,33 @@ func TestLongNamesAreCutBetweenCharacters(t *testing.T) {
 		t.Errorf("%d keys; the reply went to call %d", len(started.ArgKeys), events[2].Call.Number)
 	}
 }
+
+// The fake clock keeps the parser lingering, so that it gets all this as one batch.
+func TestBurstLargerThanASinksQueueIsDelivered(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const chunks, calls = 40, 1000
+		var events memory[sink.Event]
+		r := New(Config{Sinks: map[string]sink.Sink{"events": &events}})
+		session := r.Open(sink.Stdio, false)
+		for range chunks {
+			session.Observe(sink.ToServer, []byte(strings.Repeat(callLine(1, "a", "{}")+"\n", calls)))
+			session.Observe(sink.ToClient, []byte(strings.Repeat(resultLine(1, "{}")+"\n", calls)))
+		}
+		r.Close(t.Context())
+		if report := checkSession(t, events.all()); report.Calls != chunks*calls || report.Coverage.Missed != (coverage.Missed{}) {
+			t.Errorf("%d calls, missed %+v", report.Calls, report.Coverage.Missed)
+		}
+	})
+}
+
+func TestCallWithNoIDKeepsItsToolOutOfNeverCalled(t *testing.T) {
+	for _, id := range []string{``, `"id":null,`} {
+		p := newTap(t, Config{})
+		p.client(`{"id":1,"method":"tools/list"}`)
+		p.server(resultLine(1, `{"tools":[{"name":"a"}]}`))
+		p.client(`{` + id + `"method":"tools/call","params":{"name":"a"}}`)
+		if _, report := p.finish(); !slices.Equal(report.Coverage.NotRecorded, []string{"a"}) {
+			t.Errorf("with %q, coverage = %+v, want the tool not recorded", id, report.Coverage)
+		}
+	}
+}

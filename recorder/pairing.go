@@ -93,6 +93,10 @@ func (o *observer) completeTool(r *request, result, failure jsonrpc.Object) {
 }
 
 func (o *observer) notification(direction sink.Direction, m jsonrpc.Message, origin Origin) {
+	if direction == sink.ToServer && m.Method == jsonrpc.MethodCallTool {
+		// With no id it cannot be paired, but a lax server may still run the tool.
+		o.miss(direction, &o.missed.Unparsable, 1)
+	}
 	var about *request
 	if m.Method == jsonrpc.MethodProgress {
 		token := short(jsonrpc.IDOf(m.Params.Get(jsonrpc.MetaProgressToken)))

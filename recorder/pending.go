@@ -2,7 +2,6 @@ package recorder
 
 import (
 	"container/list"
-	"slices"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/sink"
@@ -71,9 +70,10 @@ func (p *pending) oldest() *request {
 	return nil
 }
 
+// remove takes a request from find or oldest, which is the first with its id.
 func (p *pending) remove(r *request) {
-	if waiting := slices.DeleteFunc(p.byID[r.key], func(other *request) bool { return other == r }); len(waiting) > 0 {
-		p.byID[r.key] = waiting
+	if waiting := p.byID[r.key]; len(waiting) > 1 {
+		waiting[0], p.byID[r.key] = nil, waiting[1:]
 	} else {
 		delete(p.byID, r.key)
 	}

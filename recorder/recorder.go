@@ -17,6 +17,10 @@ import (
 	"github.com/tooltap/tooltap/sink"
 )
 
+// publishEvery is how many records the parser gathers within a burst. Handed
+// over all at once, a burst would overflow the queue of even the fastest sink.
+const publishEvery = 512
+
 // Config sets up a [Recorder]. Its zero value records nothing.
 type Config struct {
 	// Sinks and MessageSinks are keyed by the name that warnings use.
@@ -114,6 +118,9 @@ func (r *Recorder) run() {
 				continue
 			}
 			entry.observer.take(entry, batch.data[entry.start:entry.end])
+			if len(r.events)+len(r.messages) >= publishEvery {
+				r.publish(nil)
+			}
 		}
 		r.publish(synced)
 	}
