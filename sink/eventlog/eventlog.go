@@ -81,7 +81,8 @@ func (f *file) append(lines []byte) error {
 			f.path = filepath.Join(f.path, runPrefix+name+runSuffix)
 		}
 	}
-	const flags = os.O_RDWR | os.O_APPEND | os.O_CREATE
+	// Opened for reading too, a named pipe with no reader would swallow the lines.
+	const flags = os.O_WRONLY | os.O_APPEND | os.O_CREATE
 	out, err := os.OpenFile(f.path, flags, disk.Private)
 	if errors.Is(err, os.ErrNotExist) {
 		if err = os.MkdirAll(filepath.Dir(f.path), disk.PrivateDir); err == nil {
@@ -91,7 +92,7 @@ func (f *file) append(lines []byte) error {
 	if err != nil {
 		return err
 	}
-	if !f.mended && endsMidLine(out) {
+	if !f.mended && endsMidLine(f.path) {
 		lines = append([]byte("\n"), lines...)
 	}
 	_, err = out.Write(lines)
@@ -105,14 +106,22 @@ func namesNoFile(path string) bool {
 }
 
 // endsMidLine reports whether a kill or a full disk has torn the last line.
-func endsMidLine(out *os.File) bool {
+func endsMidLine(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	in, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer in.Close()
 	lastByte := func() (size int64, last byte) {
 		var b [1]byte
-		info, err := out.Stat()
+		info, err := in.Stat()
 		if err != nil {
 			return 0, '\n'
 		}
-		if _, err := out.ReadAt(b[:], info.Size()-1); err != nil {
+		if _, err := in.ReadAt(b[:], info.Size()-1); err != nil {
 			return 0, '\n'
 		}
 		return info.Size(), b[0]
