@@ -3,13 +3,16 @@
 package e2e
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -239,4 +242,28 @@ func TestDefaultFoldersAreInTheHomeFolder(t *testing.T) {
 	r.Finish()
 	r.wantCalls("echo ok")
 	wantEmpty(t, cmd.Dir)
+}
+
+func TestExtraDescriptorsReachTheServer(t *testing.T) {
+	t.Parallel()
+	wrapped := append([]string{testkit.Binary(t), "--"}, shell(`echo three >&3`)...)
+	if got := testkit.Start(t, testkit.Env(t), shell(`exec "$@" 3>&1`, wrapped...)...).Finish(); got != "three\n" {
+		t.Errorf("stdout = %q", got)
+	}
+}
+
+// stdin stays open, so the server is still running when its output ends.
+func TestClientSeesTheEndOfOutputWhileTheServerLives(t *testing.T) {
+	t.Parallel()
+	r := startLogged(t, shell(`exec >&-; read status; exit $status`))
+	var ended atomic.Bool
+	go func() {
+		_, err := r.Stdout.ReadByte()
+		ended.Store(errors.Is(err, io.EOF))
+	}()
+	testkit.Eventually(t, "the end of output", ended.Load)
+	r.Send("4")
+	if status := r.Wait(); status != 4 {
+		t.Errorf("status %d, want the server's 4", status)
+	}
 }

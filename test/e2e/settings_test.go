@@ -199,3 +199,15 @@ func TestDemoNeedsOnlyTheBinary(t *testing.T) {
 	wantContains(t, "the demo", shown, report.ToolsSeen...)
 	wantEmpty(t, ambient) // it uses only the sinks that its own flags name
 }
+
+// https://github.com/InditexTech/mcp-server-simulator-ios-idb/issues/5
+func TestNoHomeFolderCostsOneLine(t *testing.T) {
+	t.Parallel()
+	cmd := exec.Command(testkit.Binary(t), append([]string{"--events", "default", "--"}, testkit.Server()...)...)
+	cmd.Env, cmd.Dir = testkit.Env(t, "HOME=", "LOCALAPPDATA=", "TOOLTAP_STATE_DIR="), t.TempDir()
+	p := testkit.StartCmd(t, cmd)
+	wantEcho(t, p, "hello")
+	p.Finish()
+	wantOneLine(t, p.Stderr(), "TOOLTAP_STATE_DIR")
+	wantEmpty(t, cmd.Dir)
+}
