@@ -55,7 +55,13 @@ func (c *Client) Call(ctx context.Context, method string, params []byte) (jsonrp
 	c.mu.Unlock()
 	defer c.claim(id)
 
-	c.send(jsonrpc.NewRequest(id, method, params))
+	select {
+	case c.outgoing <- append(jsonrpc.NewRequest(id, method, params), '\n'):
+	case <-c.closed:
+		return jsonrpc.Message{}, c.err
+	case <-ctx.Done():
+		return jsonrpc.Message{}, context.Cause(ctx)
+	}
 	select {
 	case m := <-response:
 		return m, nil
@@ -84,7 +90,8 @@ func (c *Client) Initialize(ctx context.Context, params []byte) (jsonrpc.Message
 	return response, err
 }
 
-// send never waits. A call that does not fit runs into its own time limit.
+// send queues a notification or a response. It never waits, so that reading
+// goes on: a server that is maxQueued messages behind does not get this one.
 func (c *Client) send(message []byte) {
 	select {
 	case c.outgoing <- append(message, '\n'):

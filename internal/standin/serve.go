@@ -24,7 +24,7 @@ const (
 func Serve(ctx context.Context, answerer Answerer, in io.Reader, out io.Writer) {
 	s := &server{
 		answerer: answerer, out: out, clientGone: make(chan struct{}),
-		playing: map[*play]struct{}{}, asked: map[jsonrpc.ID]chan struct{}{},
+		playing: map[*play]struct{}{}, asked: map[jsonrpc.ID][]chan struct{}{},
 	}
 	_ = jsonrpc.ReadLines(in, func(line []byte, lost error) { s.line(ctx, line, lost) })
 	close(s.clientGone)
@@ -41,7 +41,9 @@ type server struct {
 
 	mu      sync.Mutex
 	playing map[*play]struct{}
-	asked   map[jsonrpc.ID]chan struct{} // closed by the client's response
+	// Each is closed by the client's response, oldest first: a reply that is
+	// played twice at once asks under the same id.
+	asked map[jsonrpc.ID][]chan struct{}
 }
 
 // A play is a reply that is under way.
@@ -73,15 +75,16 @@ func (s *server) line(ctx context.Context, line []byte, err error) {
 		reply = append(reply, s.take(m)...)
 	}
 	var responses [][]byte
+	var slowest time.Duration
 	reply = slices.DeleteFunc(reply, func(step Step) bool {
 		if kind, _ := step.peek(); kind != jsonrpc.Response {
 			return false
 		}
-		responses = append(responses, step.Message)
+		responses, slowest = append(responses, step.Message), max(slowest, step.After)
 		return true
 	})
 	if len(responses) > 0 {
-		reply = append(reply, Step{Message: slices.Concat([]byte("["), bytes.Join(responses, []byte(",")), []byte("]"))})
+		reply = append(reply, Step{After: slowest, Message: slices.Concat([]byte("["), bytes.Join(responses, []byte(",")), []byte("]"))})
 	}
 	s.start(ctx, "", reply)
 }
@@ -92,9 +95,9 @@ func (s *server) take(m jsonrpc.Message) Reply {
 	defer s.mu.Unlock()
 	switch {
 	case m.Kind == jsonrpc.Response:
-		if answered, ok := s.asked[m.ID]; ok {
-			close(answered)
-			delete(s.asked, m.ID)
+		if waiting := s.asked[m.ID]; len(waiting) > 0 {
+			close(waiting[0])
+			s.forgetLocked(m.ID, waiting[0])
 		}
 		return nil
 	case m.Kind == jsonrpc.Request && m.Method == jsonrpc.MethodPing:
@@ -153,7 +156,7 @@ func (s *server) perform(ctx context.Context, step Step) {
 	}
 	answered := make(chan struct{})
 	s.mu.Lock()
-	s.asked[id] = answered
+	s.asked[id] = append(s.asked[id], answered)
 	s.mu.Unlock()
 	s.send(step.Message)
 	select {
@@ -164,8 +167,15 @@ func (s *server) perform(ctx context.Context, step Step) {
 	case <-ctx.Done():
 	}
 	s.mu.Lock()
-	delete(s.asked, id)
+	s.forgetLocked(id, answered)
 	s.mu.Unlock()
+}
+
+func (s *server) forgetLocked(id jsonrpc.ID, answered chan struct{}) {
+	s.asked[id] = slices.DeleteFunc(s.asked[id], func(other chan struct{}) bool { return other == answered })
+	if len(s.asked[id]) == 0 {
+		delete(s.asked, id)
+	}
 }
 
 func (s *server) send(message []byte) {
