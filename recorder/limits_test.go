@@ -129,12 +129,12 @@ func TestToolNamesAreBounded(t *testing.T) {
 func TestLongNamesAreCutBetweenCharacters(t *testing.T) {
 	p := newTap(t, Config{})
 	long := "\xff" + strings.Repeat("€", maxName)
-	arguments := `{"` + long + `":0`
+	arguments := []byte(`{"` + long + `":0`)
 	for i := range maxKeys {
-		arguments += fmt.Sprintf(`,"%d":0`, i)
+		arguments = fmt.Appendf(arguments, `,"%d":0`, i)
 	}
 	for _, id := range []string{long + "1", long + "2"} {
-		p.client(`{"id":"` + id + `","method":"tools/call","params":{"name":"` + long + `","arguments":` + arguments + `}}}`)
+		p.client(`{"id":"` + id + `","method":"tools/call","params":{"name":"` + long + `","arguments":` + string(arguments) + `}}}`)
 	}
 	p.server(`{"id":"` + long + `2","result":{}}`)
 

@@ -64,9 +64,9 @@ func play(t *testing.T, config Config, transcript string, deliver delivery) (des
 func describe(e sink.Event) string {
 	switch payload := e.Payload.(type) {
 	case *sink.ToolsListed:
-		text := "listed"
+		text := []byte("listed")
 		for _, tool := range payload.Tools {
-			text += fmt.Sprintf(" %s%v", tool.Name, tool.Args)
+			text = fmt.Appendf(text, " %s%v", tool.Name, tool.Args)
 		}
 		return fmt.Sprintf("%s complete=%t", text, payload.Complete)
 	case *sink.Report:
@@ -97,12 +97,13 @@ func describeReport(report *sink.Report, protocol string) string {
 		list("unused", tool.UnusedArgs)
 	}
 	missed, _ := json.Marshal(c.Missed)
+	var counts []byte
 	for name, count := range gjson.ParseBytes(missed).ForEach {
 		if count.Int() > 0 {
-			text += fmt.Sprintf(" %s=%s", name, count)
+			counts = fmt.Appendf(counts, " %s=%s", name, count)
 		}
 	}
-	return text
+	return text + string(counts)
 }
 
 func TestTranscripts(t *testing.T) {

@@ -38,7 +38,7 @@ func atoi(t *testing.T, s string) int {
 
 func TestServerThatCannotRunIs126(t *testing.T) {
 	t.Parallel()
-	wantCannotStart(t, writeFile(t, "not-executable", "#!/bin/sh\n", 0o600), 126)
+	wantCannotStart(t, writeFile(t, "not-executable", "#!/bin/sh\n"), 126)
 	wantCannotStart(t, t.TempDir(), 126)
 }
 
@@ -149,7 +149,7 @@ func TestSlowReaderGetsEverything(t *testing.T) {
 	t.Parallel()
 	want := strings.Repeat("0123456789", 8_000) // more than one pipe holds, and less than two
 	exited := filepath.Join(t.TempDir(), "exited")
-	r := startLogged(t, shell(`cat "$1"; : >"$2"`, writeFile(t, "output", want, 0o600), exited), "TOOLTAP_CLOSE_TIMEOUT_MS=")
+	r := startLogged(t, shell(`cat "$1"; : >"$2"`, writeFile(t, "output", want), exited), "TOOLTAP_CLOSE_TIMEOUT_MS=")
 	testkit.Eventually(t, "the server to finish", func() bool {
 		_, err := os.Stat(exited)
 		return err == nil

@@ -89,10 +89,10 @@ func wantAbsent(t *testing.T, what, got string, parts ...string) {
 }
 
 // writeFile returns the path of a new file.
-func writeFile(t *testing.T, name, content string, mode os.FileMode) string {
+func writeFile(t *testing.T, name, content string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), name)
-	if err := os.WriteFile(path, []byte(content), mode); err != nil {
+	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	return path
@@ -101,5 +101,5 @@ func writeFile(t *testing.T, name, content string, mode os.FileMode) string {
 // unwritable returns a path that not even root can create: its parent is a file.
 func unwritable(t *testing.T) string {
 	t.Helper()
-	return filepath.Join(writeFile(t, "file", "", 0o600), "folder")
+	return filepath.Join(writeFile(t, "file", ""), "folder")
 }

@@ -31,7 +31,7 @@ func TestFlagBeatsVariableBeatsFile(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			log := filepath.Join(t.TempDir(), "events.jsonl")
-			config := writeFile(t, "config.env", c.file+"TOOLTAP_EVENTS='"+log+"'\n"+testkit.PatientClose+"\n", 0o600)
+			config := writeFile(t, "config.env", c.file+"TOOLTAP_EVENTS='"+log+"'\n"+testkit.PatientClose+"\n")
 			p := testkit.Tooltap(t, testkit.Env(t, c.env...), slices.Concat(c.flags, []string{"--config", config, "--"}, testkit.Server())...)
 			p.Initialize()
 			p.Finish()
@@ -65,7 +65,7 @@ func TestServerGetsTheEnvironmentUnchanged(t *testing.T) {
 	t.Parallel()
 	log := filepath.Join(t.TempDir(), "events.jsonl")
 	config := writeFile(t, "config.env", "TOOLTAP_EVENTS='"+log+"'\nAER_PRINCIPAL_ID="+testkit.Planted+
-		"\nOTEL_EXPORTER_OTLP_HEADERS=key="+testkit.Planted+"\nOTEL_SERVICE_NAME=file\n", 0o600)
+		"\nOTEL_EXPORTER_OTLP_HEADERS=key="+testkit.Planted+"\nOTEL_SERVICE_NAME=file\n")
 	env := testkit.Env(t, "TOOLTAP_CONFIG="+config, testkit.PatientClose, "OTEL_SERVICE_NAME=variable", "EMPTY=", "ODD= a=b $HOME é")
 	direct := testkit.Start(t, env, testkit.Server()...)
 	wrapped := testkit.Tooltap(t, env, append([]string{"--name", "flag", "--record-args", "--"}, testkit.Server()...)...)
@@ -85,7 +85,7 @@ func TestBadSettingCostsOneLine(t *testing.T) {
 		"timeout":      {[]string{"TOOLTAP_CLOSE_TIMEOUT_MS=soon"}, "TOOLTAP_CLOSE_TIMEOUT_MS"},
 		"switch":       {[]string{"TOOLTAP_RECORD_ARGS=perhaps"}, "TOOLTAP_RECORD_ARGS"},
 		"missing file": {[]string{"TOOLTAP_CONFIG=" + filepath.Join(t.TempDir(), "absent.env")}, "absent.env"},
-		"broken file":  {[]string{"TOOLTAP_CONFIG=" + writeFile(t, "broken.env", "AER_API_KEY=\""+testkit.Planted+"\n", 0o600)}, "broken.env"},
+		"broken file":  {[]string{"TOOLTAP_CONFIG=" + writeFile(t, "broken.env", "AER_API_KEY=\""+testkit.Planted+"\n")}, "broken.env"},
 		"endpoint":     {[]string{"OTEL_EXPORTER_OTLP_ENDPOINT=http://[::1"}, "OTEL_EXPORTER_OTLP_ENDPOINT"},
 		"protocol":     {[]string{"OTEL_EXPORTER_OTLP_ENDPOINT=" + testkit.DeadURL, "OTEL_EXPORTER_OTLP_PROTOCOL=pigeon"}, "pigeon"},
 		"half of AER":  {[]string{"AER_API_KEY=" + testkit.Planted}, "AER_TENANT_ID"},
@@ -133,7 +133,7 @@ func TestEventLogOnStderr(t *testing.T) {
 	if extra := r.Finish(); extra != "" {
 		t.Errorf("the proxy added %q to stdout", extra)
 	}
-	r.log = writeFile(t, "stderr.jsonl", r.Stderr(), 0o600)
+	r.log = writeFile(t, "stderr.jsonl", r.Stderr())
 	r.wantCalls("echo ok")
 }
 
