@@ -160,12 +160,12 @@ func (a *adoption) adopt(ctx context.Context, o orphan, c *courier) error {
 		return errGone
 	}
 	runLock, err := o.folder.lockDead()
-	defer runLock.Unlock()
+	defer runLock.Close()
 	if err != nil {
 		return goneIfMissing(err)
 	}
 	ownLock, err := acquire(o.folder.path(o.recipient.Name+lockSuffix), (*flock.Flock).TryLock)
-	defer ownLock.Unlock()
+	defer ownLock.Close()
 	if err != nil {
 		return goneIfMissing(err)
 	}

@@ -1,6 +1,7 @@
 package spool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -60,7 +61,7 @@ func (c *courier) sendAll(ctx context.Context) error {
 		}
 		var b batch
 		if err := c.retry(ctx, func() (err error) {
-			b, err = c.journal.read(from, &c.mark)
+			b, err = c.journal.read(from, c.maxBatch(), &c.mark)
 			return err
 		}); err != nil {
 			return err
@@ -89,7 +90,7 @@ func (c *courier) await(ctx context.Context, from int64) error {
 		case <-ctx.Done():
 		}
 		select {
-		case <-c.journal.reaches(from + maxBatchEvents):
+		case <-c.journal.reaches(from + int64(c.maxBatch())):
 		case <-time.After(linger):
 		case <-ctx.Done():
 		}
@@ -100,6 +101,8 @@ func (c *courier) await(ctx context.Context, from int64) error {
 	}
 	return nil
 }
+
+func (c *courier) maxBatch() int { return cmp.Or(c.destination.MaxBatch, maxBatchEvents) }
 
 func (c *courier) open(ctx context.Context) error {
 	var opened sink.Sink

@@ -64,7 +64,7 @@ func FuzzSegment(f *testing.F) {
 		accounted := 0
 		var mark bookmark
 		for next := int64(first); ; {
-			b, err := j.read(next, &mark)
+			b, err := j.read(next, maxBatchEvents, &mark)
 			must(t, err)
 			if b.next == next {
 				break

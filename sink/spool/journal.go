@@ -14,7 +14,7 @@ const (
 	maxBatchBytes  = 1 << 20
 	// cacheBytes of recent events stay in memory although they are on disk, so
 	// that couriers that keep up never decode a line.
-	cacheBytes = 1 << 20
+	cacheBytes = 256 << 10
 	// memoryBytes may wait in memory while the disk takes nothing.
 	memoryBytes = 8 << 20
 )
@@ -52,6 +52,7 @@ type waiter struct {
 // A batch is the events that could be read from a range of ordinals.
 type batch struct {
 	events []sink.Event
+	limit  int // on the events
 	bytes  int
 	lost   int   // ordinals in the range that gave no event
 	next   int64 // where the range ends
@@ -61,7 +62,7 @@ type batch struct {
 func (b *batch) add(e sink.Event, size int) bool {
 	if n := len(b.events); n > 0 {
 		// A report counts what was refused before it, so it has to wait for that answer.
-		if n == maxBatchEvents || b.bytes+size > maxBatchBytes || isReport(e) && !isReport(b.events[n-1]) {
+		if n == b.limit || b.bytes+size > maxBatchBytes || isReport(e) && !isReport(b.events[n-1]) {
 			return false
 		}
 	}
@@ -81,8 +82,8 @@ func isReport(e sink.Event) bool { return e.Payload.Type() == sink.TypeReport }
 
 // read returns the batch that starts at from. It is empty, and ends where it
 // starts, if there is nothing more for now.
-func (j *journal) read(from int64, mark *bookmark) (batch, error) {
-	b := batch{next: from}
+func (j *journal) read(from int64, limit int, mark *bookmark) (batch, error) {
+	b := batch{next: from, limit: limit}
 	if source, onDisk := j.readMemory(&b); onDisk {
 		return b, source.read(&b, mark)
 	}
@@ -110,7 +111,7 @@ func (j *journal) readMemory(b *batch) (source segment, onDisk bool) {
 		b.skipTo(tailStart)
 	}
 	waiting := j.tail[b.next-tailStart:]
-	b.events = make([]sink.Event, 0, min(len(waiting), maxBatchEvents))
+	b.events = make([]sink.Event, 0, min(len(waiting), b.limit))
 	for _, e := range waiting {
 		if !b.add(e.event, e.size) {
 			break

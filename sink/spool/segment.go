@@ -158,7 +158,7 @@ func recoverJournal(ctx context.Context, segments []segment, recorder sink.Softw
 	j := &journal{segments: segments, end: end, sealed: true}
 	var mark bookmark
 	for next := checkpoint.Folded; next < end; {
-		b, err := j.read(next, &mark)
+		b, err := j.read(next, maxBatchEvents, &mark)
 		if err := errors.Join(err, ctx.Err()); err != nil {
 			return nil, err
 		}

@@ -64,9 +64,9 @@ func (s *site) flush(t *testing.T, status int, timeout string, settings ...strin
 }
 
 // drain flushes, and checks that nothing stays behind.
-func (s *site) drain(t *testing.T, settings ...string) string {
+func (s *site) drain(t *testing.T) string {
 	t.Helper()
-	stdout := s.flush(t, 0, "80s", settings...)
+	stdout := s.flush(t, 0, "80s")
 	s.wantEmpty(t)
 	return stdout
 }
