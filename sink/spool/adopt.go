@@ -160,15 +160,15 @@ func (a *adoption) adopt(ctx context.Context, o orphan, c *courier) error {
 		return errGone
 	}
 	runLock, err := o.folder.lockDead()
+	if err != nil {
+		return goneIfMissing(err)
+	}
 	defer runLock.Close()
-	if err != nil {
-		return goneIfMissing(err)
-	}
 	ownLock, err := acquire(o.folder.path(o.recipient.Name+lockSuffix), (*flock.Flock).TryLock)
-	defer ownLock.Close()
 	if err != nil {
 		return goneIfMissing(err)
 	}
+	defer ownLock.Close()
 
 	run := o.folder.inspect()
 	c.cursor = loadCursor(o.folder, o.recipient)
