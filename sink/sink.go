@@ -46,6 +46,8 @@ type Destination struct {
 	Identity string
 	// Note is the first content of the run's [Note]: JSON, with no secrets.
 	Note []byte
+	// MaxBatch is the most events that one Send gets; 0 means 500.
+	MaxBatch int
 	// Open returns the sink for one run's events, this run's or a dead one's.
 	// It does no network I/O. Send and Close must be safe to repeat with the
 	// same input, in this process or another; a failed Close is tried again.

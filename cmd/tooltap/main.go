@@ -28,7 +28,10 @@ func main() {
 	root := proxyCommand()
 	root.AddCommand(demoCommand(), flushCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usagef(cmd, "%v", err) })
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		problem, _, _ := strings.Cut(err.Error(), " in -") // the rest may be a server's secret
+		return usagef(cmd, "%s", problem)
+	})
 	os.Exit(finish(root.Execute()))
 }
 

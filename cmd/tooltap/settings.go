@@ -41,6 +41,14 @@ var (
 	}, redactSettings...)
 )
 
+// A switchText is a boolean flag that leaves the reading of its value to config,
+// where a bad one costs a line and not the server's start.
+type switchText string
+
+func (s *switchText) Set(text string) error { *s = switchText(text); return nil }
+func (s *switchText) String() string        { return string(*s) }
+func (s *switchText) Type() string          { return "bool" }
+
 // variableAnnotation ties a flag to its variable.
 const variableAnnotation = "variable"
 
@@ -53,7 +61,7 @@ func addSettings(cmd *cobra.Command, settings ...setting) {
 		case text:
 			flags.String(s.flag, "", usage)
 		case toggle:
-			flags.Bool(s.flag, false, usage)
+			flags.VarPF(new(switchText), s.flag, "", usage).NoOptDefVal = "true"
 		case repeated:
 			flags.StringArray(s.flag, nil, usage)
 		}

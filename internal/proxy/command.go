@@ -2,14 +2,13 @@ package proxy
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"time"
 )
 
@@ -33,52 +32,27 @@ func (c Command) Name() string {
 	return name
 }
 
-// A StartError says why a [Command] did not start. It never holds the
-// arguments, which may be secret.
-type StartError struct {
-	Program string
-	Cause   error
-}
-
-func (e *StartError) Error() string {
-	// A whole command line given as one word is a common slip.
-	if first, _, spaced := strings.Cut(e.Program, " "); spaced && e.missing() {
-		return fmt.Sprintf("cannot start %q…: not found; if that word holds arguments too, give each as a word of its own", first)
-	}
-	if errors.Is(e.Cause, exec.ErrNotFound) {
-		return fmt.Sprintf("cannot start %q: not found in PATH; install it, or give its full path", e.Program)
-	}
-	cause := e.Cause
-	for errors.Unwrap(cause) != nil {
-		cause = errors.Unwrap(cause)
-	}
-	return fmt.Sprintf("cannot start %q: %v", e.Program, cause)
-}
-
-// ExitStatus is what a shell would exit with.
-func (e *StartError) ExitStatus() int {
-	if e.missing() {
-		return 127
-	}
-	return 126
-}
-
-func (e *StartError) missing() bool {
-	return errors.Is(e.Cause, exec.ErrNotFound) || errors.Is(e.Cause, fs.ErrNotExist)
-}
-
 // Open starts the server.
 func (c Command) Open(stderr io.Writer) (Conn, error) {
-	cmd := exec.Command(c.Args[0], c.Args[1:]...)
-	if errors.Is(cmd.Err, exec.ErrDot) {
-		cmd.Err = nil // the harness would have run it from there too
-	}
-	cmd.Env, cmd.Dir, cmd.Stderr, cmd.WaitDelay = append([]string{}, c.Env...), c.Dir, stderr, afterExit
+	cmd := c.cmd(c.Args, stderr)
 	p, err := start(cmd)
+	if errors.Is(err, syscall.ENOEXEC) {
+		// A script with no #! line. A harness would have run it too, as execvp does.
+		p, err = start(c.cmd(append([]string{"/bin/sh", cmd.Path}, c.Args[1:]...), stderr))
+	}
 	if err != nil {
 		return nil, &StartError{Program: c.Args[0], Cause: err}
 	}
 	return p, nil
+}
+
+func (c Command) cmd(args []string, stderr io.Writer) *exec.Cmd {
+	cmd := exec.Command(args[0], args[1:]...)
+	if errors.Is(cmd.Err, exec.ErrDot) {
+		cmd.Err = nil // the harness would have run it from there too
+	}
+	cmd.Env, cmd.Dir, cmd.Stderr, cmd.WaitDelay = append([]string{}, c.Env...), c.Dir, stderr, afterExit
+	return cmd
 }
 
 // A process is a running [Command].

@@ -12,7 +12,7 @@ func Signals() <-chan os.Signal {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	caught := make(chan os.Signal, 16)
 	for _, s := range forwarded {
-		// One that we were started ignoring stays ignored, for the server too.
+		// An inherited "ignore" of HUP or INT stays, for the server too. Go resets the others before main.
 		if !signal.Ignored(s) {
 			signal.Notify(caught, s)
 		}

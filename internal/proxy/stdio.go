@@ -71,7 +71,8 @@ func relay(to io.Writer, from io.Reader, observe func(chunk []byte)) {
 }
 
 // await passes signals on until the server ends, then waits for its output. A
-// slow client has as long as it likes, unless it has asked us to stop.
+// slow client has as long as it likes, unless its signal cut the server short
+// or it signals again.
 func await(server Conn, delivered <-chan struct{}, signals <-chan os.Signal) Exit {
 	var exit Exit
 	ended := make(chan int, 1)
@@ -85,12 +86,15 @@ func await(server Conn, delivered <-chan struct{}, signals <-chan os.Signal) Exi
 			exit.At = time.Now()
 		}
 	}
-	for !exit.Signalled {
+	const bySignal = 128
+	for hurry := exit.Signalled && exit.Status > bySignal; !hurry; {
 		select {
 		case <-delivered:
 			return exit
 		case signal := <-signals:
-			exit.Signalled, exit.At = Stops(signal), time.Now()
+			if hurry = Stops(signal); hurry {
+				exit.Signalled, exit.At = true, time.Now()
+			}
 		}
 	}
 	select {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tooltap/tooltap/internal/config"
@@ -51,10 +52,10 @@ func (t Tap) openSinks(warnings *warnings) sinks {
 
 // eventLog returns the sink that TOOLTAP_EVENTS names, or nil.
 func eventLog(settings config.Settings) (sink.Sink, error) {
-	switch settings.Events {
-	case "":
+	switch config.Path(strings.ToLower(string(settings.Events))) {
+	case "", os.DevNull:
 		return nil, nil
-	case config.EventsToStderr:
+	case config.EventsToStderr, "/dev/stderr", "/dev/fd/2":
 		return eventlog.To(os.Stderr), nil
 	case config.EventsToDefault:
 		if settings.EventsDir() == "" {

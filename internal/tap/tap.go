@@ -85,10 +85,14 @@ func (t Tap) lastFlush(exit proxy.Exit, signals <-chan os.Signal) (context.Conte
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), closeTimeout)
 	go func() {
-		select {
-		case <-signals:
-			time.AfterFunc(afterSignal, cancel)
-		case <-ctx.Done():
+		for ctx.Err() == nil {
+			select {
+			case signal := <-signals:
+				if proxy.Stops(signal) {
+					time.AfterFunc(afterSignal, cancel)
+				}
+			case <-ctx.Done():
+			}
 		}
 	}()
 	return ctx, cancel

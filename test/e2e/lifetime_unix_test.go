@@ -267,3 +267,37 @@ func TestClientSeesTheEndOfOutputWhileTheServerLives(t *testing.T) {
 		t.Errorf("status %d, want the server's 4", status)
 	}
 }
+
+func TestSlowReaderGetsWhatAServerWroteOnItsWayOut(t *testing.T) {
+	t.Parallel()
+	want := strings.Repeat("0123456789", 8_000)
+	exited := filepath.Join(t.TempDir(), "exited")
+	r := startLogged(t, shell(`trap 'cat "$1"; : >"$2"; exit 0' TERM; echo ready; while :; do sleep 0.05; done`, writeFile(t, "output", want), exited))
+	r.Receive()
+	r.Signal(syscall.SIGTERM)
+	testkit.Eventually(t, "the server to finish", func() bool {
+		_, err := os.Stat(exited)
+		return err == nil
+	})
+	time.Sleep(time.Second) // the slowness under test
+	if got := r.Finish(); got != want {
+		t.Errorf("got %d bytes, want %d", len(got), len(want))
+	}
+}
+
+func TestScriptsStartAsAHarnessWouldStartThem(t *testing.T) {
+	t.Parallel()
+	script := func(content string) *testkit.Process {
+		path := writeFile(t, "server", content)
+		// sh makes the copy, so that no fork of ours still has it open for writing.
+		return testkit.Start(t, testkit.Env(t), shell(`cp "$2" "$2.x"; chmod +x "$2.x"; exec "$1" -- "$2.x"`, testkit.Binary(t), path)...)
+	}
+	if got := script("echo no shebang\n").Finish(); got != "no shebang\n" {
+		t.Errorf("a script with no #! line printed %q", got)
+	}
+	p := script("#!/bin/sh\r\necho hello\r\n")
+	if _, status := p.Output(); status != 127 {
+		t.Errorf("status = %d, want 127", status)
+	}
+	wantOneLine(t, p.Stderr(), "CRLF")
+}

@@ -177,7 +177,8 @@ func TestVersionIsTheOneInTheReport(t *testing.T) {
 
 func TestMisuseFailsAndKeepsStdoutClean(t *testing.T) {
 	t.Parallel()
-	for _, args := range [][]string{{"--"}, {"--no-such-flag", "--", "server", testkit.Planted}} {
+	for _, args := range [][]string{{"--"}, {"--no-such-flag", "--", "server", testkit.Planted},
+		{"-k" + testkit.Planted}, {"--", "API_KEY=" + testkit.Planted, "server"}, {"--", "wss://u:" + testkit.Planted + "@host/?a=b"}} {
 		p := testkit.Tooltap(t, testkit.Env(t), args...)
 		if stdout, status := p.Output(); status == 0 || stdout != "" || p.Stderr() == "" {
 			t.Errorf("%q: status %d, stdout %q, stderr %q, want a failure explained on stderr", args, status, stdout, p.Stderr())
@@ -210,4 +211,12 @@ func TestNoHomeFolderCostsOneLine(t *testing.T) {
 	p.Finish()
 	wantOneLine(t, p.Stderr(), "TOOLTAP_STATE_DIR")
 	wantEmpty(t, cmd.Dir)
+}
+
+func TestSwitchFlagWithABadValueStillStartsTheServer(t *testing.T) {
+	t.Parallel()
+	p := testkit.Tooltap(t, testkit.Env(t), append([]string{"--record-args=maybe", "--"}, testkit.Server()...)...)
+	wantEcho(t, p, "hello")
+	p.Finish()
+	wantOneLine(t, p.Stderr(), "TOOLTAP_RECORD_ARGS", "maybe")
 }
