@@ -24,7 +24,7 @@ together turn AER on.`,
 		DisableFlagsInUseLine: true,
 	}
 	server := addServerFlags(cmd)
-	addSettings(cmd, fileSetting)
+	addSettings(cmd, cassetteSetting)
 	cmd.Flags().BoolP("version", "V", false, "print the version")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		t, err := server.tap(cmd, args)

@@ -1,8 +1,6 @@
 package main
 
 import (
-	"os"
-
 	"github.com/spf13/cobra"
 
 	"github.com/tooltap/tooltap/internal/proxy"
@@ -11,6 +9,7 @@ import (
 
 // serverFlags are those of a command that stands in front of a real server.
 type serverFlags struct {
+	front  *frontFlags
 	target string
 }
 
@@ -18,7 +17,7 @@ func addServerFlags(cmd *cobra.Command) *serverFlags {
 	s := &serverFlags{}
 	cmd.Flags().SetInterspersed(false) // what follows the command is the server's
 	cmd.Flags().StringVar(&s.target, "target", "", "the server's `command line`, in place of -- COMMAND...")
-	addSettings(cmd, sinkSettings...)
+	s.front = addFrontFlags(cmd)
 	return s
 }
 
@@ -36,10 +35,8 @@ func (s *serverFlags) tap(cmd *cobra.Command, args []string) (tap.Tap, error) {
 	if len(args) == 0 {
 		return tap.Tap{}, usagef(cmd, "no server was named: give its command after --")
 	}
-	settings, environment := loadSettings(cmd)
+	t, environment, err := s.front.tap(cmd)
 	command := proxy.Command{Args: args, Env: environment}
-	return tap.Tap{
-		Config: settings, Version: version, Name: command.Name(),
-		Front: proxy.Stdio{In: os.Stdin, Out: os.Stdout}, Target: command,
-	}, nil
+	t.Target, t.Name, t.Source.SourceCommand = command, command.Name(), args
+	return t, err
 }

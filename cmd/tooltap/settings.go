@@ -24,8 +24,9 @@ const (
 )
 
 var (
-	fileSetting = setting{"config", config.FileVariable, "dotenv `file` with settings", text}
-	otlpSetting = setting{"otlp-endpoint", config.OTLPEndpoint, "`URL` of an OTLP collector", text}
+	fileSetting     = setting{"config", config.FileVariable, "dotenv `file` with settings", text}
+	cassetteSetting = setting{"cassette", "TOOLTAP_CASSETTE", "also append the traffic to this cassette `file`", text}
+	otlpSetting     = setting{"otlp-endpoint", config.OTLPEndpoint, "`URL` of an OTLP collector", text}
 
 	redactSettings = []setting{
 		{"redact-key", "TOOLTAP_REDACT_KEYS", "also scrub the values of this `key`; repeatable", repeated},

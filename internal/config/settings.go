@@ -17,6 +17,7 @@ import (
 // OpenTelemetry SDK reads those itself, after [Config.Export].
 type Settings struct {
 	Events   Path   `env:"TOOLTAP_EVENTS"`
+	Cassette Path   `env:"TOOLTAP_CASSETTE"`
 	Name     string `env:"TOOLTAP_NAME"`
 	StateDir Path   `env:"TOOLTAP_STATE_DIR"`
 

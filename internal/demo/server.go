@@ -34,9 +34,7 @@ func (n notes) Answer(m jsonrpc.Message) standin.Reply {
 	case m.Kind != jsonrpc.Request:
 		return nil
 	case m.Method == jsonrpc.MethodInitialize:
-		return standin.Result(m, fmt.Appendf(nil,
-			`{"protocolVersion":%q,"capabilities":{"tools":{}},"serverInfo":{"name":"demo-notes","version":"1.0.0"}}`,
-			jsonrpc.LatestLegacyRevision))
+		return standin.Welcome(m, "demo-notes", []byte(`{"tools":{}}`))
 	case m.Method == jsonrpc.MethodListTools:
 		return standin.Result(m, jsonrpc.Compact([]byte(tools)))
 	case m.Method == jsonrpc.MethodCallTool:

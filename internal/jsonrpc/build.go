@@ -3,8 +3,11 @@ package jsonrpc
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 )
 
 // Error codes of JSON-RPC.
@@ -30,6 +33,41 @@ func Compact(value []byte) []byte {
 		return value
 	}
 	return compact
+}
+
+// Get returns the value at a path of member names and indices.
+func Get(message []byte, path ...string) gjson.Result {
+	if len(path) == 0 {
+		return gjson.ParseBytes(message)
+	}
+	return gjson.GetBytes(message, pathOf(path))
+}
+
+// Set returns a copy of a message with one member replaced or added, and its
+// other bytes as they were. path names the member from the top.
+func Set(message, value []byte, path ...string) []byte {
+	edited, err := sjson.SetRawBytes(message, pathOf(path), value)
+	if err != nil {
+		return message
+	}
+	return edited
+}
+
+// Delete returns a copy of a message without one member.
+func Delete(message []byte, path ...string) []byte {
+	edited, err := sjson.DeleteBytes(message, pathOf(path))
+	if err != nil {
+		return message
+	}
+	return edited
+}
+
+func pathOf(names []string) string {
+	escaped := make([]string, len(names))
+	for i, name := range names {
+		escaped[i] = strings.ReplaceAll(gjson.Escape(name), ":", `\:`)
+	}
+	return strings.Join(escaped, ".")
 }
 
 // NewRequest builds a request, or a notification if id is empty. params may be nil.

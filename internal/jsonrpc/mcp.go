@@ -2,16 +2,17 @@ package jsonrpc
 
 // The MCP methods that tooltap treats specially.
 const (
-	MethodInitialize  = "initialize"
-	MethodInitialized = "notifications/initialized"
-	MethodDiscover    = "server/discover"
-	MethodPing        = "ping"
-	MethodCancelled   = "notifications/cancelled"
-	MethodProgress    = "notifications/progress"
-	MethodListen      = "subscriptions/listen"
-	MethodListTools   = "tools/list"
-	MethodCallTool    = "tools/call"
-	MethodGetPrompt   = "prompts/get"
+	MethodInitialize   = "initialize"
+	MethodInitialized  = "notifications/initialized"
+	MethodDiscover     = "server/discover"
+	MethodPing         = "ping"
+	MethodCancelled    = "notifications/cancelled"
+	MethodProgress     = "notifications/progress"
+	MethodListen       = "subscriptions/listen"
+	MethodAcknowledged = "notifications/subscriptions/acknowledged"
+	MethodListTools    = "tools/list"
+	MethodCallTool     = "tools/call"
+	MethodGetPrompt    = "prompts/get"
 )
 
 // Keys of _meta. From revision 2026-07-28 on, the prefixed ones take the place
@@ -19,6 +20,7 @@ const (
 const (
 	MetaProtocolVersion = "io.modelcontextprotocol/protocolVersion"
 	MetaServerInfo      = "io.modelcontextprotocol/serverInfo"
+	MetaSubscriptionID  = "io.modelcontextprotocol/subscriptionId"
 	MetaProgressToken   = "progressToken"
 )
 

@@ -170,6 +170,14 @@ func Parse(line []byte) ([]Message, error) {
 	return messages, nil
 }
 
+// ParseOne reads a message that is known to stand alone. Its Kind is 0 if it does not.
+func ParseOne(line []byte) Message {
+	if messages, _ := Parse(line); len(messages) == 1 && !IsBatch(line) {
+		return messages[0]
+	}
+	return Message{}
+}
+
 // Tolerant lets jsontext accept what the SDKs' parsers do: repeated names and invalid UTF-8.
 var Tolerant = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 

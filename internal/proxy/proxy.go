@@ -49,6 +49,8 @@ type Route struct {
 	Mocked bool
 	// Stderr gets the server's free text. An [os.File] is handed to it as it is.
 	Stderr io.Writer
+	// Hold, if not nil, makes responses wait for the recording.
+	Hold *Hold
 }
 
 // Exit says how a [Front] ended.

@@ -38,6 +38,9 @@ func (s Stdio) Serve(route Route, signals <-chan os.Signal) (Exit, error) {
 		_ = link.CloseWrite()
 		_ = s.In.Close()
 	}()
+	if route.Hold != nil {
+		s.Out = &heldWriter{WriteCloser: s.Out, hold: route.Hold, session: link.Session}
+	}
 	delivered := make(chan struct{})
 	go func() {
 		defer close(delivered)

@@ -193,8 +193,6 @@ func (step Step) question() jsonrpc.ID {
 }
 
 func (step Step) peek() (jsonrpc.Kind, jsonrpc.ID) {
-	if messages, _ := jsonrpc.Parse(step.Message); len(messages) == 1 {
-		return messages[0].Kind, messages[0].ID
-	}
-	return 0, ""
+	m := jsonrpc.ParseOne(step.Message)
+	return m.Kind, m.ID
 }

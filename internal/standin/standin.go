@@ -5,6 +5,7 @@ package standin
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"time"
 
@@ -37,6 +38,16 @@ func Result(request jsonrpc.Message, result []byte) Reply {
 // Error is the reply that refuses a request.
 func Error(request jsonrpc.Message, code int, message string) Reply {
 	return Reply{{Message: jsonrpc.NewError(request.ID, code, message)}}
+}
+
+// Welcome is the reply to initialize from a server that speaks any revision which has one.
+func Welcome(request jsonrpc.Message, name string, capabilities []byte) Reply {
+	revision := request.Params.Get("protocolVersion").Str
+	if revision == "" || revision > jsonrpc.LatestLegacyRevision {
+		revision = jsonrpc.LatestLegacyRevision
+	}
+	return Result(request, fmt.Appendf(nil, `{"protocolVersion":%s,"capabilities":%s,"serverInfo":{"name":%s,"version":"1.0.0"}}`,
+		jsonrpc.Quote(revision), capabilities, jsonrpc.Quote(name)))
 }
 
 // A Target makes a fresh [Answerer] for each conversation.

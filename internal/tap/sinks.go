@@ -24,10 +24,13 @@ type sinks struct {
 	spool    *spool.Spool // nil if nothing goes over the network
 }
 
-func (t Tap) openSinks(warnings *warnings) sinks {
+func (t Tap) openSinks(warnings *warnings) (sinks, error) {
 	s := sinks{events: map[string]sink.Sink{}, messages: map[string]sink.MessageSink{}}
 	maps.Copy(s.events, t.Sinks)
 	maps.Copy(s.messages, t.MessageSinks)
+	if err := t.openCassette(&s, warnings); err != nil {
+		return s, err
+	}
 
 	if log, err := eventLog(t.Config.Settings); err != nil {
 		warnings.print(err)
@@ -47,7 +50,7 @@ func (t Tap) openSinks(warnings *warnings) sinks {
 		s.spool = spool.Open(spooling)
 		s.events["spool"] = s.spool
 	}
-	return s
+	return s, nil
 }
 
 // eventLog returns the sink that TOOLTAP_EVENTS names, or nil.

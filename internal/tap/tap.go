@@ -14,6 +14,7 @@ import (
 	"github.com/tooltap/tooltap/internal/proxy"
 	"github.com/tooltap/tooltap/recorder"
 	"github.com/tooltap/tooltap/sink"
+	"github.com/tooltap/tooltap/sink/cassette"
 )
 
 // The last flush ends a little before the promised 1500 and 300 ms, which
@@ -42,28 +43,49 @@ type Tap struct {
 	MessageSinks map[string]sink.MessageSink
 	// Stderr gets the server's free text; nil means our own stderr.
 	Stderr io.Writer
+
+	// Source is the target as a cassette names it, not yet scrubbed.
+	Source cassette.Meta
+	// Recording, if not nil, takes the place of the settings' cassette.
+	Recording *Recording
+	// Entry, if not nil, is printed at the start.
+	Entry *Entry
+
+	warnings *warnings // set if something needs them before Run
 }
 
 // Run serves until the front ends, and returns the status to exit with.
-// Nothing that goes wrong in recording is an error.
+// Nothing that goes wrong in recording is an error, but for a [Recording] that
+// cannot begin.
 func (t Tap) Run() (int, error) {
 	debug.SetGCPercent(gcPercent)
 	signals := proxy.Signals()
-	warnings := newWarnings(os.Stderr, t.Config.Rules)
+	warnings := t.warnings
+	if warnings == nil {
+		warnings = newWarnings(os.Stderr, t.Config.Rules)
+	}
 	defer warnings.close()
 	for _, problem := range t.Config.Problems {
 		warnings.print(problem)
 	}
 
-	sinks := t.openSinks(warnings)
+	sinks, err := t.openSinks(warnings)
+	if err != nil {
+		return 0, err
+	}
+	if t.Entry != nil {
+		t.Entry.print(os.Stderr, t.Config.Rules)
+	}
 	rec := recorder.New(recorder.Config{
 		Sinks: sinks.events, MessageSinks: sinks.messages,
 		Name: t.Config.Name, FallbackName: t.Name, Recorder: software(t.Version),
 		RecordArgs: bool(t.Config.RecordArgs), RecordResults: bool(t.Config.RecordResults),
 		Rules: t.Config.Rules, Warn: warnings.first,
 	})
-	route := proxy.Route{Target: t.Target, Recorder: rec, Mocked: t.Mocked, Stderr: cmp.Or[io.Writer](t.Stderr, os.Stderr)}
-	exit, err := t.Front.Serve(route, signals)
+	exit, err := t.Front.Serve(proxy.Route{
+		Target: t.Target, Recorder: rec, Mocked: t.Mocked,
+		Stderr: cmp.Or[io.Writer](t.Stderr, os.Stderr), Hold: t.Recording.hold(warnings),
+	}, signals)
 	if err != nil {
 		return 0, err
 	}
@@ -71,6 +93,7 @@ func (t Tap) Run() (int, error) {
 	ctx, cancel := t.lastFlush(exit, signals)
 	defer cancel()
 	rec.Close(ctx)
+	t.Recording.summarize(warnings)
 	t.handOver(sinks.spool, warnings)
 	return exit.Status, nil
 }

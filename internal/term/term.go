@@ -20,3 +20,11 @@ func Clean(text string) string {
 	}
 	return clean.String()
 }
+
+// Count returns a number with its noun, such as "1 test" or "2 tests".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return strconv.Itoa(n) + " " + noun
+}

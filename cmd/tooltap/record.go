@@ -1,0 +1,36 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/tooltap/tooltap/internal/tap"
+)
+
+func recordCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "record --output FILE (--target 'COMMAND LINE' | -- COMMAND...)",
+		Short: "Proxy a server and keep its traffic in a cassette",
+		Long: `record stands in front of a server as the plain proxy does, and appends each
+exchange to a cassette before the client gets its response. Secrets are scrubbed,
+and the server's timestamps and ids become placeholders.`,
+		Example: `  tooltap record --target "node server.js --port 3000" --output cassettes/session.json
+  tooltap record -o session.json -- npx -y @modelcontextprotocol/server-everything`,
+		DisableFlagsInUseLine: true,
+	}
+	recording := &tap.Recording{}
+	cmd.Flags().VarP((*pathFlag)(&recording.Path), "output", "o", "the cassette `file` to make or append to")
+	cmd.Flags().BoolVar(&recording.Fsync, "fsync", false, "hold each response until its exchange is on the disk")
+	server := addServerFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if recording.Path == "" {
+			return usagef(cmd, "record needs --output FILE")
+		}
+		t, err := server.tap(cmd, args)
+		if err != nil {
+			return err
+		}
+		t.Recording, t.Entry = recording, entry(cmd, "recorded", t.Source.SourceCommand)
+		return exitWith(t.Run())
+	}
+	return cmd
+}

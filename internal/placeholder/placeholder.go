@@ -1,0 +1,104 @@
+// Package placeholder takes the values that differ from one take to the next
+// out of recorded JSON, and puts well-formed ones back.
+//
+// A [Table] turns a server's timestamps, UUIDs and trace ids into text such as
+// {{uuid:1}}. A JSON number becomes the string "{{#unix-ms:1}}". Traffic that
+// already looks like either is escaped: {{=uuid:1}}.
+// [Fill] undoes all three, and [Split] shows where they stand in a string.
+package placeholder
+
+import (
+	"bytes"
+	"regexp"
+	"strconv"
+	"sync"
+)
+
+// syntax has the groups: escapes, number sign, kind, n.
+var syntax = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{\{(=*)(#?)([a-z-]+):(\d{1,9})\}\}`) })
+
+// A Placeholder stands for one value of a run. Equal ones stand for the same value.
+type Placeholder struct {
+	Kind string // such as "uuid"
+	N    int
+}
+
+// Pattern returns a regular expression, with no anchor or capturing group, for
+// the values that p may stand for.
+func (p Placeholder) Pattern() string { return kindNamed(p.Kind).shape }
+
+// Sample returns the value that replay gives to p.
+func (p Placeholder) Sample(run int) string { return kindNamed(p.Kind).sample(run, p.N) }
+
+// A Part is a piece of a recorded string: literal text, or a placeholder.
+type Part struct {
+	Text        string
+	Placeholder Placeholder // its Kind is empty on text
+	// Number says that the whole string stands for a JSON number.
+	Number bool
+}
+
+// Split takes recorded text apart, and undoes its escapes.
+func Split(text string) []Part {
+	var parts []Part
+	literal := func(text string) {
+		if last := len(parts) - 1; last >= 0 && parts[last].Placeholder.Kind == "" {
+			parts[last].Text += text
+		} else if text != "" {
+			parts = append(parts, Part{Text: text})
+		}
+	}
+	done := 0
+	for _, at := range syntax().FindAllStringSubmatchIndex(text, -1) {
+		group := func(i int) string { return text[at[2*i]:at[2*i+1]] }
+		if kindNamed(group(3)) == nil {
+			continue
+		}
+		literal(text[done:at[0]])
+		done = at[1]
+		if group(1) != "" {
+			literal("{{" + group(0)[len("{{="):])
+			continue
+		}
+		n, _ := strconv.Atoi(group(4)) // nine digits fit
+		parts = append(parts, Part{Placeholder: Placeholder{group(3), n}, Number: group(2) != ""})
+	}
+	literal(text[done:])
+	return parts
+}
+
+// Fill returns recorded JSON with a sample value for each placeholder of the run.
+func Fill(message []byte, run int) []byte {
+	if !bytes.Contains(message, []byte("{{")) {
+		return message
+	}
+	var out []byte
+	quoteToDrop := false
+	for _, part := range Split(string(message)) {
+		switch {
+		case part.Placeholder.Kind == "" && quoteToDrop:
+			out = append(out, bytes.TrimPrefix([]byte(part.Text), []byte(`"`))...)
+		case part.Placeholder.Kind == "":
+			out = append(out, part.Text...)
+		case part.Number:
+			out = append(bytes.TrimSuffix(out, []byte(`"`)), part.Placeholder.Sample(run)...)
+		default:
+			out = append(out, part.Placeholder.Sample(run)...)
+		}
+		quoteToDrop = part.Number
+	}
+	return out
+}
+
+// Escape returns JSON in which nothing will be taken for a placeholder.
+func Escape(message []byte) []byte {
+	if !bytes.Contains(message, []byte("{{")) {
+		return message
+	}
+	return syntax().ReplaceAllFunc(message, func(found []byte) []byte {
+		if kindNamed(string(syntax().FindSubmatch(found)[3])) == nil {
+			return found
+		}
+		return append([]byte("{{="), found[len("{{"):]...)
+	})
+}

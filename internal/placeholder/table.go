@@ -1,0 +1,105 @@
+package placeholder
+
+import (
+	"bytes"
+	"fmt"
+	"hash/maphash"
+)
+
+// remembered is how many values a [Table] is sure to remember. One that it has
+// forgotten is taken for new.
+const remembered = 100_000
+
+// A Sender is the peer that a message came from.
+type Sender bool
+
+// The senders.
+const (
+	Client Sender = false
+	Server Sender = true
+)
+
+// A Table numbers the values that a server made up, in one run. Its zero value is ready.
+type Table struct {
+	seed maphash.Seed
+	// A value's hash maps to its number, or to supplied or unnumbered. When
+	// recent is full it takes the place of older.
+	recent, older map[uint64]int
+	counts        map[*kind]int
+}
+
+const (
+	supplied   = -1 // the client said it first, so it stays
+	unnumbered = 0
+)
+
+// Note learns who said each value first. Messages come to it in the order in
+// which they passed, and to [Table.Replace] in the order of the tape.
+func (t *Table) Note(message []byte, from Sender) {
+	for m := range matches(message) {
+		t.lookUp(message, m, from)
+	}
+}
+
+// Replace returns a JSON message with placeholders for the server's values.
+func (t *Table) Replace(message []byte, from Sender) []byte {
+	message = Escape(message)
+	var out []byte
+	done := 0
+	for m := range matches(message) {
+		hash, n := t.lookUp(message, m, from)
+		if n == supplied {
+			continue
+		}
+		if n == unnumbered {
+			t.counts[m.kind]++
+			n = t.counts[m.kind]
+			t.recent[hash] = n
+		}
+		format := "{{%s:%d}}"
+		if m.number {
+			format = `"{{#%s:%d}}"`
+		}
+		out = fmt.Appendf(append(out, message[done:m.start]...), format, m.kind.name, n)
+		done = m.end
+	}
+	if out == nil {
+		return message
+	}
+	return append(out, message[done:]...)
+}
+
+// Restart begins a new tape, on which the values of the old one are unknown.
+func (t *Table) Restart() {
+	clear(t.counts)
+	t.older = nil
+	for hash, n := range t.recent {
+		if n > 0 {
+			delete(t.recent, hash)
+		}
+	}
+}
+
+func (t *Table) lookUp(message []byte, m match, from Sender) (hash uint64, n int) {
+	if t.counts == nil {
+		t.seed, t.recent, t.counts = maphash.MakeSeed(), map[uint64]int{}, map[*kind]int{}
+	}
+	value := message[m.start:m.end]
+	hash = maphash.Bytes(t.seed, bytes.ToLower(value))
+	n, known := t.recent[hash]
+	if !known {
+		n, known = t.older[hash]
+	}
+	switch {
+	case known:
+	case from == Client:
+		n = supplied
+	case m.kind.confirm != nil && !m.kind.confirm(message[:m.start], value):
+		return hash, supplied // not remembered: it may yet come with its label
+	}
+	if len(t.recent) >= remembered {
+		t.recent, t.older = map[uint64]int{}, t.recent
+	}
+	t.recent[hash] = n
+	return hash, n
+}

@@ -1,0 +1,102 @@
+package tap
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/term"
+	"github.com/tooltap/tooltap/sink/cassette"
+)
+
+// A Recording is a cassette that is the job of the run, and not a by-product:
+// it must be writable at the start, and responses wait for it.
+type Recording struct {
+	Path  string
+	Fsync bool
+	// Quiet leaves out the banner and the summary.
+	Quiet bool
+
+	sink *cassette.Sink
+}
+
+// openCassette adds the sink that the command or the settings ask for.
+func (t Tap) openCassette(s *sinks, warnings *warnings) error {
+	config := cassette.Config{Path: string(t.Config.Cassette), Source: t.source(), Warn: warnings.about("cassette")}
+	if t.Recording != nil {
+		config.Path, config.Fsync = t.Recording.Path, t.Recording.Fsync
+	}
+	var err error
+	switch {
+	case config.Path == "":
+		return nil
+	case t.Config.Unscrubbed != nil:
+		err = fmt.Errorf("a rule of scrubbing may be missing, so nothing is recorded: %w", t.Config.Unscrubbed)
+	case isProtocolStream(config.Path):
+		err = errors.New("stdin and stdout carry the protocol; name a file")
+	case t.Recording == nil:
+		s.messages["cassette"] = cassette.New(config)
+	default:
+		t.Recording.sink = cassette.New(config)
+		s.messages["cassette"] = t.Recording.sink
+		err = t.Recording.prepare(config.Source)
+	}
+	if err != nil && t.Recording == nil {
+		config.Warn(err)
+		return nil
+	}
+	return err
+}
+
+// source returns what a cassette may say of the target.
+func (t Tap) source() cassette.Meta {
+	return cassette.Meta{SourceCommand: t.Config.Rules.Args(t.Source.SourceCommand), SourceURL: t.Config.Rules.Text(t.Source.SourceURL)}
+}
+
+func (r *Recording) prepare(source cassette.Meta) error {
+	first, exchanges, err := r.sink.Prepare()
+	if err != nil || r.Quiet {
+		return err
+	}
+	banner := "recording to " + r.Path
+	if exchanges > 0 {
+		banner += fmt.Sprintf(", after the %s that it holds; delete it for a clean take", term.Count(exchanges, "exchange"))
+	}
+	fmt.Fprintln(os.Stderr, "tooltap:", term.Clean(banner))
+	if first.SourceURL != source.SourceURL || !slices.Equal(first.SourceCommand, source.SourceCommand) {
+		fmt.Fprintln(os.Stderr, "tooltap: it was begun with another command or URL, which its meta keeps")
+	}
+	return nil
+}
+
+func (r *Recording) hold(warnings *warnings) *proxy.Hold {
+	if r == nil {
+		return nil
+	}
+	return &proxy.Hold{Stalled: func() {
+		warnings.about("recording")(fmt.Errorf("%s has not been written for 2 s; responses go on without waiting for it", r.Path))
+	}}
+}
+
+// Summary counts what was recorded, once the run has ended.
+func (r *Recording) Summary() cassette.Summary { return r.sink.Summary() }
+
+func (r *Recording) summarize(warnings *warnings) {
+	if r == nil || r.Quiet {
+		return
+	}
+	count := r.Summary()
+	parts := []string{fmt.Sprintf("recorded %s to %s", term.Count(count.Written, "exchange"), r.Path)}
+	leftOut := func(n int, noun, why string) {
+		if n > 0 {
+			parts = append(parts, fmt.Sprintf("left out %s %s", term.Count(n, noun), why))
+		}
+	}
+	leftOut(count.Unanswered, "request", "with no answer")
+	leftOut(count.Trailing, "message", "that the server sent after the last one")
+	leftOut(count.Lost, "message", "that could not be stored")
+	warnings.queue(term.Clean(strings.Join(parts, "; ")))
+}

@@ -1,0 +1,113 @@
+// Package cassette writes MCP traffic to a file that can be replayed, and reads it back.
+//
+// A cassette is one JSON document that is valid after every exchange. A [Sink]
+// gathers messages into exchanges, and appends each in place under a lock, so
+// that any number of processes can share a file. [Load] reads one.
+package cassette
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+)
+
+const (
+	// version is that of the format that is written, and the newest that is read.
+	version = 1
+	// maxBytes bounds a cassette, since replay holds it in memory.
+	maxBytes = 1 << 30
+)
+
+// A Cassette is the content of a file.
+type Cassette struct {
+	Meta      Meta
+	Exchanges []Exchange
+	// Torn says that a write was cut short, and its exchange left out.
+	Torn bool
+}
+
+// Meta says what was recorded. At most one field is set.
+type Meta struct {
+	SourceCommand []string `json:"source_command,omitempty"`
+	SourceURL     string   `json:"source_url,omitempty"`
+}
+
+// An Exchange is a request of the client and all that answered it. Its messages
+// are whole JSON-RPC, with markers for secrets and placeholders for made-up values.
+type Exchange struct {
+	// Run numbers the recorders that wrote to the file, from 1. A placeholder
+	// means the same value only within a run.
+	Run int `json:"run"`
+	// Before is what the server sent after the previous response, while no request was open.
+	Before  []Aside        `json:"before,omitempty"`
+	Request jsontext.Value `json:"request"`
+	// During is what the server sent ahead of the response.
+	During []Aside `json:"during,omitempty"`
+	// Response is absent only from subscriptions/listen, which stays open.
+	Response jsontext.Value `json:"response,omitzero"`
+}
+
+// An Aside is a notification from the server, or a request of its own with the
+// client's response, if that came in time.
+type Aside struct {
+	Notification jsontext.Value `json:"notification,omitzero"`
+	Request      jsontext.Value `json:"request,omitzero"`
+	Response     jsontext.Value `json:"response,omitzero"`
+}
+
+// Load reads a cassette. Its messages come back on one line each.
+func Load(path string) (*Cassette, error) {
+	if err := checkFile(path); errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s does not exist; make it with tooltap record", path)
+	} else if err != nil {
+		return nil, err
+	}
+	file, err := lockedfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	doc, stored, err := readAll(file.File)
+	if err != nil {
+		return nil, err
+	}
+	c := &Cassette{Meta: doc.meta, Torn: doc.torn, Exchanges: make([]Exchange, len(stored))}
+	for i, s := range stored {
+		c.Exchanges[i].Run = 1
+		if err := errors.Join(json.Unmarshal(s.json, &c.Exchanges[i], jsonrpc.Tolerant), c.Exchanges[i].check()); err != nil {
+			return nil, fmt.Errorf("%s: exchange %d: %w; mend or remove it", position(file.File, s.offset), i+1, err)
+		}
+	}
+	return c, nil
+}
+
+// check finds what an edit may have broken.
+func (e *Exchange) check() error {
+	request, ok := parse(e.Request, jsonrpc.Request)
+	if !ok {
+		return errors.New(`"request" must be a JSON-RPC request, with an id and a method`)
+	}
+	if _, ok := parse(e.Response, jsonrpc.Response); !ok && (e.Response != nil || request.Method != jsonrpc.MethodListen) {
+		return errors.New(`"response" must be a JSON-RPC response, with a result or an error`)
+	}
+	for _, asides := range [][]Aside{e.Before, e.During} {
+		for _, aside := range asides {
+			_, notifies := parse(aside.Notification, jsonrpc.Notification)
+			if _, asks := parse(aside.Request, jsonrpc.Request); notifies == asks {
+				return errors.New(`each of "before" and "during" must hold either a "notification" or a "request"`)
+			}
+		}
+	}
+	return nil
+}
+
+func parse(message []byte, want jsonrpc.Kind) (jsonrpc.Message, bool) {
+	m := jsonrpc.ParseOne(message)
+	return m, m.Kind == want
+}

@@ -1,0 +1,172 @@
+package cassette
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/tooltap/tooltap/internal/disk"
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+)
+
+const (
+	// markBytes is how much of our last exchange identifies the tape that we wrote to.
+	markBytes = 512
+	// maxOpenings bounds the tries at a file that others keep replacing.
+	maxOpenings = 10
+)
+
+// errReplaced says that the path now names another file than the open one.
+var errReplaced = errors.New("the file keeps being replaced")
+
+// A file appends one run's exchanges. It goes by the path each time, since the
+// file may have been deleted, replaced or written by others in between. Its
+// lock is on the open file itself, which leaves no lock file in a repository.
+type file struct {
+	path   string
+	source Meta
+	fsync  bool
+
+	run    int
+	mark   []byte // the start of our last exchange
+	markAt int64
+	buffer []byte
+}
+
+// append adds the exchange that encode returns. begins says that the tape holds
+// nothing of this run yet.
+func (f *file) append(encode func(run int, begins bool) ([]byte, error)) error {
+	return f.locked(func(open *lockedfile.File, size int64) error {
+		ours := f.mark != nil && holds(open, f.markAt, f.mark)
+		end := size - int64(len(closer))
+		first := false
+		if !ours || !holds(open, end, []byte(closer)) {
+			doc, err := f.examine(open, size)
+			if err != nil {
+				return err
+			}
+			if end, first = doc.end, doc.exchanges == 0; !ours {
+				f.run, f.mark = doc.lastRun+1, nil
+			}
+		}
+		exchange, err := encode(f.run, !ours)
+		if err != nil {
+			return err
+		}
+		return f.write(open, end, appendExchange(f.buffer[:0], exchange, first))
+	})
+}
+
+// write replaces the closer at end with an element and a new closer, in one system call.
+func (f *file) write(open *lockedfile.File, end int64, element []byte) error {
+	tail := append(element, closer...)
+	if end+int64(len(tail)) > maxBytes {
+		return fmt.Errorf("%s has reached the limit of %d GiB; record to another file", f.path, maxBytes>>30)
+	}
+	if _, err := open.WriteAt(tail, end); err != nil {
+		_ = closeAt(open, end) // on a full disk this needs no new space
+		return err
+	}
+	f.mark, f.markAt = append(f.mark[:0], element[:min(len(element), markBytes)]...), end
+	if cap(tail) <= 1<<20 {
+		f.buffer = tail
+	}
+	if f.fsync {
+		return open.Sync()
+	}
+	return nil
+}
+
+// examine reads the whole file as a stream, and leaves it ready to be appended to.
+func (f *file) examine(open *lockedfile.File, size int64) (document, error) {
+	doc, err := scan(io.NewSectionReader(open, 0, size), size, nil)
+	switch {
+	case err == nil && doc.torn:
+		return doc, closeAt(open, doc.end)
+	case err == nil && doc.last && size-doc.end == int64(len(closer)) && holds(open, doc.end, []byte(closer)):
+		return doc, nil
+	}
+
+	// It is new, or no cassette, or someone saved it in a layout of their own.
+	doc, exchanges, err := readAll(open.File)
+	if errors.Is(err, errEmpty) {
+		meta, _ := json.Marshal(f.source, jsonrpc.Tolerant) // strings always encode
+		doc.head = []member{{"version", []byte(strconv.Itoa(version))}, {"meta", meta}}
+	} else if err != nil {
+		return doc, fmt.Errorf("%w (the file was left as it is)", err)
+	}
+	if runtime.GOOS == "windows" {
+		_ = open.Close() // an open file cannot be replaced there
+	}
+	if err := disk.Replace(f.path, layOut(doc.head, exchanges), disk.Private); err != nil {
+		return doc, err
+	}
+	return doc, errReplaced
+}
+
+// locked calls use with the file that the path names, making it if need be.
+func (f *file) locked(use func(open *lockedfile.File, size int64) error) error {
+	err := errReplaced
+	for try := 0; try < maxOpenings && errors.Is(err, errReplaced); try++ {
+		err = f.lockedOnce(use)
+	}
+	return err
+}
+
+func (f *file) lockedOnce(use func(*lockedfile.File, int64) error) error {
+	err := checkFile(f.path)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = os.MkdirAll(filepath.Dir(f.path), 0o755)
+	}
+	if err != nil {
+		return err
+	}
+	open, err := lockedfile.OpenFile(f.path, os.O_RDWR|os.O_CREATE, disk.Private)
+	if err != nil {
+		return err
+	}
+	defer open.Close()
+	opened, err := open.Stat()
+	if err != nil {
+		return err
+	}
+	if named, err := os.Stat(f.path); err != nil || !os.SameFile(opened, named) {
+		return errReplaced // while we waited for the lock
+	}
+	return use(open, opened.Size())
+}
+
+// sync sends what has been written to the disk. It needs no lock.
+func (f *file) sync() error {
+	open, err := os.OpenFile(f.path, os.O_RDWR, 0)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return errors.Join(open.Sync(), open.Close())
+}
+
+func closeAt(open *lockedfile.File, end int64) error {
+	// In this order, a kill between the two leaves a torn file and not a broken one.
+	if err := open.Truncate(end); err != nil {
+		return err
+	}
+	_, err := open.WriteAt([]byte(closer), end)
+	return err
+}
+
+func holds(file io.ReaderAt, offset int64, want []byte) bool {
+	got := make([]byte, len(want))
+	n, _ := file.ReadAt(got, offset)
+	return bytes.Equal(got[:n], want)
+}

@@ -1,0 +1,180 @@
+package cassette
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"os"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/tidwall/gjson"
+
+	"github.com/tooltap/tooltap/internal/disk"
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+)
+
+var (
+	errEmpty       = errors.New("is empty")
+	errNotCassette = errors.New(`is not a tooltap cassette, which is a JSON object with "version" and "exchanges"`)
+)
+
+// A document is what a scan learns of a file, without holding its exchanges.
+type document struct {
+	head      []member // all but the exchanges
+	meta      Meta
+	versioned bool
+	exchanges int
+	lastRun   int
+	end       int64 // where the last whole exchange ends, or else the opening bracket
+	last      bool  // the exchanges are the last member
+	torn      bool
+}
+
+type member struct {
+	name  string
+	value []byte
+}
+
+// A stored exchange is compact JSON, with its place in the text.
+type stored struct {
+	json   []byte
+	offset int64
+}
+
+// scan reads a cassette of size bytes as a stream. each may be nil.
+func scan(text io.Reader, size int64, each func(exchange []byte, offset int64)) (document, error) {
+	var doc document
+	decoder := jsontext.NewDecoder(text, jsonrpc.Tolerant)
+	if token, err := decoder.ReadToken(); errors.Is(err, io.EOF) {
+		return doc, errEmpty
+	} else if token.Kind() != '{' {
+		return doc, errNotCassette
+	}
+	err := doc.readMembers(decoder, each)
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && doc.versioned && doc.last {
+		// A write that was cut short leaves the start of an exchange, or the
+		// rest of the closer that it had begun to replace.
+		if errors.Is(err, io.ErrUnexpectedEOF) || syntax.ByteOffset >= doc.end && size-doc.end <= int64(len(closer)) {
+			doc.torn, err = true, nil
+		}
+	}
+	if err == nil && (!doc.versioned || doc.end == 0) {
+		err = errNotCassette
+	}
+	return doc, err
+}
+
+func (doc *document) readMembers(decoder *jsontext.Decoder, each func([]byte, int64)) error {
+	for {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return err
+		}
+		if token.Kind() == '}' {
+			break
+		}
+		name := token.String()
+		if doc.last = name == "exchanges" && doc.end == 0; doc.last {
+			err = doc.readExchanges(decoder, each)
+		} else {
+			err = doc.readOther(decoder, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if _, err := decoder.ReadToken(); !errors.Is(err, io.EOF) {
+		doc.last = false // whatever follows is no torn write of ours
+		return &jsontext.SyntacticError{ByteOffset: decoder.InputOffset(), Err: errors.New("text after the closing brace")}
+	}
+	return nil
+}
+
+func (doc *document) readOther(decoder *jsontext.Decoder, name string) error {
+	value, err := decoder.ReadValue()
+	if err != nil {
+		return err
+	}
+	doc.head = append(doc.head, member{name, value.Clone()})
+	switch name {
+	case "version":
+		found := gjson.ParseBytes(value)
+		if found.Type == gjson.Number && found.Num > version {
+			return fmt.Errorf("is a cassette of version %s, and this build reads up to %d; upgrade tooltap", found.Raw, version)
+		}
+		doc.versioned = found.Num == version
+	case "meta":
+		if json.Unmarshal(value, &doc.meta, jsonrpc.Tolerant) != nil {
+			return errors.New(`has a bad "meta": "source_command" is a list of words, and "source_url" a string`)
+		}
+	}
+	return nil
+}
+
+func (doc *document) readExchanges(decoder *jsontext.Decoder, each func([]byte, int64)) error {
+	if token, err := decoder.ReadToken(); err != nil || token.Kind() != '[' {
+		return errNotCassette
+	}
+	for doc.end = decoder.InputOffset(); decoder.PeekKind() != ']'; doc.end = decoder.InputOffset() {
+		exchange, err := decoder.ReadValue()
+		if err != nil {
+			return err
+		}
+		doc.exchanges++
+		doc.lastRun = max(doc.lastRun, 1, int(gjson.GetBytes(exchange, "run").Int()))
+		if each != nil {
+			each(exchange, decoder.InputOffset()-int64(len(exchange)))
+		}
+	}
+	_, err := decoder.ReadToken()
+	return err
+}
+
+// readAll reads a file as people save it. Its errors name the file.
+func readAll(file *os.File) (document, []stored, error) {
+	info, err := file.Stat()
+	if err != nil {
+		return document{}, nil, err
+	}
+	var exchanges []stored
+	doc, err := scan(text(file), info.Size(), func(exchange []byte, offset int64) {
+		exchanges = append(exchanges, stored{jsonrpc.Compact(exchange), offset})
+	})
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return doc, nil, fmt.Errorf("%s: not valid JSON: %w; mend that, or delete the file", position(file, syntax.ByteOffset), syntax.Err)
+	} else if err != nil {
+		return doc, nil, fmt.Errorf("%s %w", file.Name(), err)
+	}
+	return doc, exchanges, nil
+}
+
+func text(file *os.File) io.Reader { return disk.Text(io.NewSectionReader(file, 0, math.MaxInt64)) }
+
+// position returns "path:line" for an offset in the file's text.
+func position(file *os.File, offset int64) string {
+	line := 1
+	before := bufio.NewReader(io.LimitReader(text(file), offset))
+	for c, err := before.ReadByte(); err == nil; c, err = before.ReadByte() {
+		if c == '\n' {
+			line++
+		}
+	}
+	return fmt.Sprintf("%s:%d", file.Name(), line)
+}
+
+// checkFile refuses what must not be opened: a pipe would block, and /dev/stdout may carry the protocol.
+func checkFile(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file; name a file such as session.json", path)
+	case info.Size() > maxBytes:
+		return fmt.Errorf("%s is over the limit of %d GiB for a cassette", path, maxBytes>>30)
+	}
+	return nil
+}

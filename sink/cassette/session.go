@@ -1,0 +1,135 @@
+package cassette
+
+import (
+	"container/list"
+	"strings"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/sink"
+)
+
+// maxHeld bounds the messages of a session that wait for their exchange to end.
+const maxHeld = 4 * jsonrpc.MaxMessage
+
+// A draft is an exchange that has not been written yet.
+type draft struct {
+	method         string
+	before, during []*Aside
+	request        []byte
+	response       []byte
+	bytes          int
+	inOrder        *list.Element
+}
+
+// A session gathers one conversation's messages into exchanges.
+type session struct {
+	open    map[int]*draft // by call number
+	inOrder list.List      // of the open drafts, but for listens
+	listens map[jsonrpc.ID]int
+	asked   map[int]*Aside // the server's open requests, by call number
+	next    *draft         // collects what comes while nothing is open
+	held    int
+}
+
+func newSession() *session {
+	return &session{open: map[int]*draft{}, listens: map[jsonrpc.ID]int{}, asked: map[int]*Aside{}, next: &draft{}}
+}
+
+// take returns the exchange that m completes, if any, and counts what is left out.
+func (s *session) take(m sink.Message, count *Summary) *draft {
+	switch fromServer := m.Direction == sink.ToClient; {
+	case m.Kind == sink.End:
+		count.Trailing += len(s.next.before) + len(s.next.during)
+		count.Lost += m.Missed
+	case m.Kind == sink.Unanswered && fromServer:
+		if s.close(m.Call) != nil {
+			count.Unanswered++
+		}
+	case m.Kind == sink.Response && fromServer:
+		if d := s.close(m.Call); d != nil {
+			d.response = m.Body
+			return d
+		}
+	case m.Kind == sink.Response, m.Kind == sink.Unanswered:
+		if aside := s.asked[m.Call]; aside != nil {
+			aside.Response = m.Body
+			delete(s.asked, m.Call)
+		}
+	case m.Kind == sink.Text, m.Kind == sink.Notification && !fromServer:
+	case s.held+len(m.Body) > maxHeld:
+		count.Lost++
+	case fromServer:
+		return s.addAside(m)
+	default:
+		s.begin(m)
+	}
+	return nil
+}
+
+func (s *session) begin(m sink.Message) {
+	d := s.next
+	s.next = &draft{}
+	d.method, d.request, s.open[m.Call] = m.Method, m.Body, d
+	s.hold(d, m)
+	if m.Method == jsonrpc.MethodListen {
+		s.listens[jsonrpc.ParseOne(m.Body).ID] = m.Call
+	} else {
+		d.inOrder = s.inOrder.PushBack(d)
+	}
+}
+
+// addAside files a server's message. Only progress names its request, so the
+// rest goes with the newest one that is open.
+func (s *session) addAside(m sink.Message) (complete *draft) {
+	aside := &Aside{Notification: m.Body}
+	if m.Kind == sink.Request {
+		aside = &Aside{Request: m.Body}
+		s.asked[m.Call] = aside
+	}
+	d := s.open[m.Call]
+	if m.Method == jsonrpc.MethodAcknowledged {
+		// A listen may never end, so it is complete now.
+		id := jsonrpc.IDOf(jsonrpc.ParseOne(m.Body).Params.Meta(jsonrpc.MetaSubscriptionID))
+		if complete = s.close(s.listens[id]); complete != nil {
+			complete.during = append(complete.during, aside)
+			return complete
+		}
+	}
+	if newest := s.inOrder.Back(); d == nil && newest != nil {
+		d = newest.Value.(*draft)
+	}
+	switch {
+	case d != nil:
+		d.during = append(d.during, aside)
+	case strings.HasSuffix(m.Method, "/list_changed"):
+		// Servers send these as they start, in a race with the client's next
+		// request. Whichever wins, the tape is the same.
+		d = s.next
+		d.during = append(d.during, aside)
+	default:
+		d = s.next
+		d.before = append(d.before, aside)
+	}
+	s.hold(d, m)
+	return nil
+}
+
+func (s *session) hold(d *draft, m sink.Message) {
+	d.bytes += len(m.Body)
+	s.held += len(m.Body)
+}
+
+func (s *session) close(call int) *draft {
+	d := s.open[call]
+	if d == nil {
+		return nil
+	}
+	delete(s.open, call)
+	s.held -= d.bytes
+	if d.inOrder != nil {
+		s.inOrder.Remove(d.inOrder)
+	} else {
+		delete(s.listens, jsonrpc.ParseOne(d.request).ID)
+	}
+	return d
+}

@@ -1,0 +1,179 @@
+package cassette
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/placeholder"
+	"github.com/tooltap/tooltap/sink"
+)
+
+// syncAfter leaves half of the promised 100 ms to the disk.
+const syncAfter = 50 * time.Millisecond
+
+// Config sets up a [Sink].
+type Config struct {
+	Path string
+	// Source goes into a new file as it is, so scrub it first.
+	Source Meta
+	// Fsync makes Send wait for the disk. Otherwise it is synced within 100 ms.
+	Fsync bool
+	// Warn hears of each exchange that could not be written; nil discards that.
+	Warn func(error)
+}
+
+// A Summary counts what a [Sink] did with its messages.
+type Summary struct {
+	Written int // exchanges
+	// Unanswered requests were cancelled or abandoned, so there is nothing to replay.
+	Unanswered int
+	// Trailing messages came from the server after a session's last exchange.
+	Trailing int
+	// Lost counts the messages and exchanges that a limit or a failed write cost.
+	Lost int
+}
+
+// A Sink is the [sink.MessageSink] that appends to a cassette.
+type Sink struct {
+	file     file
+	warn     func(error)
+	values   placeholder.Table
+	sessions map[string]*session
+	count    Summary
+
+	syncDue atomic.Bool
+
+	mu        sync.Mutex
+	published Summary
+}
+
+// New returns a sink that touches no file until its first exchange.
+func New(config Config) *Sink {
+	if config.Warn == nil {
+		config.Warn = func(error) {}
+	}
+	return &Sink{
+		file: file{path: config.Path, source: config.Source, fsync: config.Fsync},
+		warn: config.Warn, sessions: map[string]*session{},
+	}
+}
+
+// Prepare makes the file, or checks that it can be appended to and returns what
+// it holds. It is optional, and may not overlap with Send.
+func (s *Sink) Prepare() (source Meta, exchanges int, err error) {
+	err = s.file.locked(func(open *lockedfile.File, size int64) error {
+		doc, err := s.file.examine(open, size)
+		source, exchanges = doc.meta, doc.exchanges
+		return err
+	})
+	return source, exchanges, err
+}
+
+// Send writes the exchanges that the batch completes. One that fails is counted
+// and warned of, and costs no other.
+func (s *Sink) Send(_ context.Context, batch []sink.Message) error {
+	for _, m := range batch {
+		if s.sessions[m.Session] == nil {
+			s.sessions[m.Session] = newSession()
+		}
+		if m.Kind != sink.Text && !definitions(m.Method) {
+			s.values.Note(m.Body, m.Direction == sink.ToClient)
+		}
+		if complete := s.sessions[m.Session].take(m, &s.count); complete != nil {
+			s.write(complete)
+		}
+		if m.Kind == sink.End {
+			delete(s.sessions, m.Session)
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.published = s.count
+	return nil
+}
+
+func (s *Sink) write(d *draft) {
+	if err := s.file.append(func(run int, begins bool) ([]byte, error) { return s.encode(d, run, begins) }); err != nil {
+		s.count.Lost++
+		s.warn(err)
+		return
+	}
+	s.count.Written++
+	if !s.file.fsync && !s.syncDue.Swap(true) {
+		time.AfterFunc(syncAfter, func() {
+			if err := s.sync(); err != nil {
+				s.warn(err)
+			}
+		})
+	}
+}
+
+// encode numbers the placeholders in the order in which a reader meets them.
+func (s *Sink) encode(d *draft, run int, begins bool) ([]byte, error) {
+	if begins {
+		s.values.Restart()
+	}
+	e := Exchange{Run: run, Before: s.replaced(d.before)}
+	e.Request = s.values.Replace(d.request, placeholder.Client)
+	e.During = s.replaced(d.during)
+	if definitions(d.method) {
+		e.Response = placeholder.Escape(d.response)
+	} else {
+		e.Response = s.values.Replace(d.response, placeholder.Server)
+	}
+	exchange, err := json.Marshal(&e, jsonrpc.Tolerant, keepSpelling)
+	if err != nil || deeperThan(exchange, maxDepth) {
+		return nil, fmt.Errorf("%s: %w", d.method, errTooDeep)
+	}
+	return exchange, nil
+}
+
+func (s *Sink) replaced(asides []*Aside) (out []Aside) {
+	for _, aside := range asides {
+		out = append(out, Aside{
+			Notification: s.values.Replace(aside.Notification, placeholder.Server),
+			Request:      s.values.Replace(aside.Request, placeholder.Server),
+			Response:     s.values.Replace(aside.Response, placeholder.Client),
+		})
+	}
+	return out
+}
+
+// definitions reports whether a method's result describes the server. A date or
+// a UUID in there is an example, the same in every take.
+func definitions(method string) bool {
+	switch method {
+	case jsonrpc.MethodInitialize, jsonrpc.MethodDiscover, jsonrpc.MethodListTools, "prompts/list", "resources/templates/list":
+		return true
+	}
+	return false
+}
+
+func (s *Sink) sync() error {
+	if !s.syncDue.Swap(false) {
+		return nil
+	}
+	return s.file.sync()
+}
+
+// Close syncs what is not yet on the disk.
+func (s *Sink) Close(context.Context) error {
+	if s.count.Lost > 0 {
+		s.warn(fmt.Errorf("%d messages are missing from %s: they were over a limit, or came too fast", s.count.Lost, s.file.path))
+	}
+	return s.sync()
+}
+
+// Summary may be called at any time, from any goroutine.
+func (s *Sink) Summary() Summary {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.published
+}
