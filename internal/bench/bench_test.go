@@ -48,7 +48,7 @@ Target: a median of at most 1.1 times the cat relay's: **missed**.
 func TestParseWrapper(t *testing.T) {
 	got, err := parseWrapper(`other=wrap --to={otlp}/v1/traces "a b" --`)
 	if want := []string{"wrap", "--to={otlp}/v1/traces", "a b", "--"}; err != nil || got.name != "other" || !slices.Equal(got.prefix, want) {
-		t.Errorf("got %q, %v", got, err)
+		t.Errorf("got %+v, %v", got, err)
 	}
 	for _, value := range []string{"wrap --", "=wrap", "other=", `other=wrap "a`} {
 		if _, err := parseWrapper(value); err == nil {

@@ -64,10 +64,10 @@ func (r *rig) connect(who contender) (*client, error) {
 	return c, c.failed(err)
 }
 
-// connectAll launches every contender.
-func (r *rig) connectAll() ([]*client, error) {
-	clients := make([]*client, len(r.contenders))
-	for i, who := range r.contenders {
+// connectAll launches each contender.
+func (r *rig) connectAll(contenders []contender) ([]*client, error) {
+	clients := make([]*client, len(contenders))
+	for i, who := range contenders {
 		var err error
 		if clients[i], err = r.connect(who); err != nil {
 			return nil, err
@@ -79,6 +79,19 @@ func (r *rig) connectAll() ([]*client, error) {
 // call returns the round trip of one tool call.
 func (c *client) call(t tool) (time.Duration, error) {
 	return c.request(jsonrpc.MethodCallTool, `{"name":"`+t.name+`","arguments":{"query":"what does it cost","limit":10}}`, t.resultBytes)
+}
+
+// paced times n calls, with a pause before each.
+func paced(n int, call func() (time.Duration, error)) (times samples, err error) {
+	for range n {
+		time.Sleep(pause)
+		took, err := call()
+		if err != nil {
+			return nil, err
+		}
+		times = append(times, took)
+	}
+	return times, nil
 }
 
 // calls makes n small calls with no pause.

@@ -10,7 +10,7 @@ import (
 func idle(r *rig) (*table, error) {
 	// Together they are well short of the metric interval, a minute.
 	settle, window := 5*time.Second, time.Duration(r.scaled(10))*time.Second
-	clients, err := r.connectAll()
+	clients, err := r.connectAll(r.contenders)
 	if err != nil {
 		return nil, err
 	}

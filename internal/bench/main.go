@@ -1,4 +1,5 @@
-// Bench measures what tooltap costs, with the event log, OTLP and AER all on.
+// Bench measures what tooltap costs, with the event log, OTLP and AER all on,
+// and what recording and replaying a cassette cost.
 //
 //	go run ./internal/bench [-quick] [-only SCENARIO] [-wrapper 'name=CMD ARGS --']...
 //
@@ -8,7 +9,7 @@
 // stand in the path. All traffic stays on loopback. It needs sh and cat, and
 // reads memory and wake-ups only on Linux.
 //
-// A scenario is a file with one function, and a line in scenarios.
+// A scenario is one function, and a line in scenarios.
 package main
 
 import (
@@ -32,6 +33,10 @@ var scenarios = []scenario{
 	{"memory", memory},
 	{"burst", burst},
 	{"idle", idle},
+	{"record", record},
+	{"record-length", recordLength},
+	{"record-memory", recordMemory},
+	{"replay", replay},
 }
 
 type options struct {

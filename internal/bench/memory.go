@@ -21,7 +21,7 @@ func memory(r *rig) (*table, error) {
 		}
 		cells := slices.Repeat([]string{unknown}, 3)
 		for column, peak := range peaks {
-			cells[column] = fmt.Sprintf("%.1f MB", peak)
+			cells[column] = megabytes(peak, true)
 		}
 		results.add(r.contenders[i].name, cells...)
 		if i == tooltap && peaks != nil {
@@ -61,8 +61,8 @@ func (r *rig) peaks(i, n int) (peaks []float64, err error) {
 				return nil, c.failed(err)
 			}
 		}
-		if kB, ok := sumStatus(c, "status", "VmHWM"); ok {
-			peaks = append(peaks, float64(kB)*1024/1e6)
+		if peak, ok := peakMB(c); ok {
+			peaks = append(peaks, peak)
 		}
 	}
 	return peaks, c.finish()

@@ -26,6 +26,12 @@ func sumStatus(c *client, pattern, field string) (sum int, found bool) {
 	return sum, found
 }
 
+// peakMB returns a contender's peak RSS so far.
+func peakMB(c *client) (peak float64, found bool) {
+	kB, found := sumStatus(c, "status", "VmHWM")
+	return float64(kB) * 1024 / 1e6, found
+}
+
 func isServer(process string) bool {
 	program, _ := os.Readlink(filepath.Join(process, "exe"))
 	self, _ := os.Executable()

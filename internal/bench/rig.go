@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/mattn/go-shellwords"
@@ -21,6 +20,10 @@ const (
 type contender struct {
 	name   string
 	prefix []string
+	// noSinks withholds the settings of the event log, OTLP and AER.
+	noSinks bool
+	// noServer says that the prefix is the whole command.
+	noServer bool
 }
 
 // Every list of contenders, and of their results, begins with these three.
@@ -36,7 +39,7 @@ func parseWrapper(value string) (contender, error) {
 	if err != nil || name == "" || len(words) == 0 {
 		return contender{}, errors.New("write it as 'name=CMD ARGS --'")
 	}
-	return contender{name, words}, nil
+	return contender{name: name, prefix: words}, nil
 }
 
 // A rig is what all scenarios share.
@@ -64,9 +67,9 @@ func (r *rig) setUp(binary string, wrappers []contender) (err error) {
 		}
 	}
 	r.contenders = append([]contender{
-		direct:  {"direct", nil},
-		relay:   {"cat relay", []string{"sh", "-c", `cat | "$@" | cat`, "sh"}},
-		tooltap: {"tooltap", []string{binary, "--"}},
+		direct:  {name: "direct"},
+		relay:   {name: "cat relay", prefix: []string{"sh", "-c", `cat | "$@" | cat`, "sh"}},
+		tooltap: {name: "tooltap", prefix: []string{binary, "--"}},
 	}, wrappers...)
 	for _, c := range r.contenders[relay:] {
 		// Contenders run in a folder of their own.
@@ -115,18 +118,25 @@ func (r *rig) command(c contender) (*exec.Cmd, error) {
 		return nil, err
 	}
 	var words []string
-	for _, word := range slices.Concat(c.prefix, r.server) {
+	for _, word := range c.prefix {
 		words = append(words, strings.ReplaceAll(word, otlpPlaceholder, r.backend.otlpURL))
+	}
+	if !c.noServer {
+		words = append(words, r.server...)
 	}
 	cmd := exec.Command(words[0], words[1:]...)
 	cmd.Dir = home
-	cmd.Env = append([]string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + home, "USERPROFILE=" + home, "APPDATA=" + home, "LOCALAPPDATA=" + home,
-		"TOOLTAP_EVENTS=" + filepath.Join(home, eventLog),
-		"OTEL_EXPORTER_OTLP_ENDPOINT=" + r.backend.otlpURL,
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + home, "USERPROFILE=" + home, "APPDATA=" + home, "LOCALAPPDATA=" + home}
+	if c.noSinks {
+		return cmd, nil
+	}
+	cmd.Env = append(cmd.Env,
+		"TOOLTAP_EVENTS="+filepath.Join(home, eventLog),
+		"OTEL_EXPORTER_OTLP_ENDPOINT="+r.backend.otlpURL,
 		// All delivery happens before the exit, where its CPU time is counted.
 		"TOOLTAP_FLUSH_DETACH=0", "TOOLTAP_CLOSE_TIMEOUT_MS=120000",
-	}, r.backend.aerEnv...)
+	)
+	cmd.Env = append(cmd.Env, r.backend.aerEnv...)
 	return cmd, nil
 }
 

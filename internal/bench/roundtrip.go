@@ -9,11 +9,11 @@ import (
 
 // turns yields each contender's index once a round. The order is shuffled, so
 // that drift, and work that the one before has left, fall on all alike.
-func (r *rig) turns(rounds int) iter.Seq[int] {
+func turns(contenders, rounds int) iter.Seq[int] {
 	return func(yield func(int) bool) {
 		random := rand.New(rand.NewPCG(1, 1))
 		for range rounds {
-			for _, i := range random.Perm(len(r.contenders)) {
+			for _, i := range random.Perm(contenders) {
 				if !yield(i) {
 					return
 				}
@@ -24,21 +24,18 @@ func (r *rig) turns(rounds int) iter.Seq[int] {
 
 // roundTrips times paced calls. A turn is many calls, so that a contender's
 // work in the background mostly falls on its own.
-func roundTrips(r *rig, t tool, rounds, callsPerTurn int, limit float64) (*table, error) {
-	clients, err := r.connectAll()
+func roundTrips(r *rig, contenders []contender, t tool, rounds, callsPerTurn int, limit float64) (*table, error) {
+	clients, err := r.connectAll(contenders)
 	if err != nil {
 		return nil, err
 	}
 	times := make([]samples, len(clients))
-	for i := range r.turns(rounds) {
-		for range callsPerTurn {
-			time.Sleep(pause)
-			took, err := clients[i].call(t)
-			if err != nil {
-				return nil, err
-			}
-			times[i] = append(times[i], took)
+	for i := range turns(len(clients), rounds) {
+		took, err := paced(callsPerTurn, func() (time.Duration, error) { return clients[i].call(t) })
+		if err != nil {
+			return nil, err
 		}
+		times[i] = append(times[i], took...)
 	}
 	for _, c := range clients {
 		if err := c.finish(); err != nil {

@@ -10,7 +10,7 @@ func start(r *rig) (*table, error) {
 	const limit = 3
 	launches := r.scaled(100)
 	times := make([]samples, len(r.contenders))
-	for i := range r.turns(launches) {
+	for i := range turns(len(r.contenders), launches) {
 		time.Sleep(pause)
 		c, err := r.connect(r.contenders[i])
 		if err == nil {

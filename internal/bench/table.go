@@ -41,6 +41,12 @@ func (t *table) judgeMedian(times []samples, limit float64) {
 	t.judge(fmt.Sprintf("a median of at most %.1f times the cat relay's", limit), met)
 }
 
+// judgeGrowth judges the median on a long tape against that on a short one.
+func (t *table) judgeGrowth(short, long samples, limit float64) {
+	met := float64(long.percentile(0.5)) <= limit*float64(short.percentile(0.5))
+	t.judge(fmt.Sprintf("a median of at most %.1f times the first row's", limit), met)
+}
+
 func (t *table) String() string {
 	lines := []string{t.caption, ""}
 	for i, row := range t.rows {
@@ -60,19 +66,30 @@ func (s samples) percentile(p float64) time.Duration {
 	return s[int(math.Ceil(p*float64(len(s))))-1]
 }
 
-// against shows a time as a ratio to the cat relay's, and as it is.
-func against(took, relayTook time.Duration) string {
+// against shows a time as a ratio to a baseline, mostly the cat relay's, and as it is.
+func against(took, baseline time.Duration) string {
 	absolute := fmt.Sprintf("%.0f µs", took.Seconds()*1e6)
 	if took >= time.Millisecond {
 		absolute = fmt.Sprintf("%.2f ms", took.Seconds()*1e3)
 	}
-	return fmt.Sprintf("%.2f× (%s)", float64(took)/float64(relayTook), absolute)
+	return fmt.Sprintf("%.2f× (%s)", float64(took)/float64(baseline), absolute)
+}
+
+func megabytes(size float64, known bool) string {
+	if !known {
+		return unknown
+	}
+	return fmt.Sprintf("%.1f MB", size)
 }
 
 // percentiles returns the cells for a contender's median and p99.
 func percentiles(times []samples, i int) []string {
+	return times[i].against(times[relay])
+}
+
+func (s samples) against(baseline samples) []string {
 	return []string{
-		against(times[i].percentile(0.5), times[relay].percentile(0.5)),
-		against(times[i].percentile(0.99), times[relay].percentile(0.99)),
+		against(s.percentile(0.5), baseline.percentile(0.5)),
+		against(s.percentile(0.99), baseline.percentile(0.99)),
 	}
 }
