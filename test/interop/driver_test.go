@@ -21,6 +21,8 @@ type script struct {
 	// Sample, if set, makes the client offer sampling and answer with this text.
 	Sample string `json:"sample,omitzero"`
 	Steps  []step `json:"steps"`
+	// Progress is how many notifications to wait for. The Go client hands them over in its own time.
+	Progress int `json:"-"`
 }
 
 // A step is one request. Its method is ping, or a list, call, read or get of
