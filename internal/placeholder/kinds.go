@@ -26,7 +26,7 @@ type kind struct {
 const (
 	date    = `\d{4}-[01]\d-[0-3]\d`
 	clock   = `[0-2]\d:[0-5]\d:[0-6]\d`
-	exact   = clock + `(?:[.,]\d+)?`
+	exact   = clock + `(?:\.\d+|,\d{3})?`
 	zone    = `(?:Z|(?:[+-]|\\u002[bB])\d\d(?::?\d\d)?)` // .NET escapes the plus
 	weekday = `(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun)`
 	month   = `(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)`

@@ -11,6 +11,7 @@ import (
 	"bytes"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -73,21 +74,27 @@ func Fill(message []byte, run int) []byte {
 		return message
 	}
 	var out []byte
-	quoteToDrop := false
-	for _, part := range Split(string(message)) {
-		switch {
-		case part.Placeholder.Kind == "" && quoteToDrop:
-			out = append(out, bytes.TrimPrefix([]byte(part.Text), []byte(`"`))...)
-		case part.Placeholder.Kind == "":
+	parts := Split(string(message))
+	for i := range parts {
+		part := parts[i]
+		if part.Placeholder.Kind == "" {
 			out = append(out, part.Text...)
-		case part.Number:
-			out = append(bytes.TrimSuffix(out, []byte(`"`)), part.Placeholder.Sample(run)...)
-		default:
-			out = append(out, part.Placeholder.Sample(run)...)
+			continue
 		}
-		quoteToDrop = part.Number
+		if part.Number && i+1 < len(parts) && isWholeValue(out, parts[i+1].Text) {
+			out, parts[i+1].Text = out[:len(out)-1], parts[i+1].Text[1:] // the quotes
+		}
+		out = append(out, part.Placeholder.Sample(run)...)
 	}
 	return out
+}
+
+// isWholeValue reports whether what lies between two pieces of JSON is all of a
+// string that is no key. An edit may have put a number's placeholder elsewhere.
+func isWholeValue(before []byte, after string) bool {
+	rest, closes := strings.CutPrefix(after, `"`)
+	return closes && !strings.HasPrefix(strings.TrimSpace(rest), ":") &&
+		bytes.HasSuffix(before, []byte(`"`)) && !bytes.HasSuffix(before, []byte(`\"`))
 }
 
 // Escape returns JSON in which nothing will be taken for a placeholder.

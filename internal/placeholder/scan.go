@@ -48,6 +48,11 @@ func matchAt(doc []byte, start int) match {
 		}
 		const longest = 160
 		n := len(k.anchored().Find(doc[start:min(start+longest, len(doc))]))
+		// Logs write milliseconds after a comma, but in CSV that is the next field.
+		const fraction = len(",000")
+		if n > fraction && doc[start+n-fraction] == ',' && strings.IndexByte(` ]"`, byteAt(doc, start+n)) < 0 {
+			n -= fraction
+		}
 		if n > 0 && !isAlphanumeric(byteAt(doc, start+n)) {
 			return match{kind: k, start: start, end: start + n}
 		}
