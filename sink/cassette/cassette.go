@@ -79,19 +79,22 @@ func Load(path string) (*Cassette, error) {
 	}
 	c := &Cassette{Meta: doc.meta, Torn: doc.torn, Exchanges: make([]Exchange, len(stored))}
 	for i, s := range stored {
-		c.Exchanges[i].Run = 1
-		if err := errors.Join(json.Unmarshal(s.json, &c.Exchanges[i], jsonrpc.Tolerant), c.Exchanges[i].check()); err != nil {
-			return nil, fmt.Errorf("%s: exchange %d: %w; mend or remove it", position(file.File, s.offset), i+1, err)
+		if err := c.Exchanges[i].read(s.json); err != nil {
+			return nil, (&exchangeError{i + 1, s.offset, err}).in(file.File)
 		}
 	}
 	return c, nil
 }
 
-// check finds what an edit may have broken.
-func (e *Exchange) check() error {
+// read decodes an exchange, and finds what an edit may have broken.
+func (e *Exchange) read(text []byte) error {
+	e.Run = 1
+	if json.Unmarshal(text, e, jsonrpc.Tolerant) != nil || e.Run < 1 {
+		return errors.New(`"run" must be a whole number from 1, and "before" and "during" lists of objects`)
+	}
 	request, ok := parse(e.Request, jsonrpc.Request)
 	if !ok {
-		return errors.New(`"request" must be a JSON-RPC request, with an id and a method`)
+		return errNoRequest
 	}
 	if _, ok := parse(e.Response, jsonrpc.Response); !ok && (e.Response != nil || request.Method != jsonrpc.MethodListen) {
 		return errors.New(`"response" must be a JSON-RPC response, with a result or an error`)

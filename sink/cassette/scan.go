@@ -2,6 +2,7 @@ package cassette
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 var (
 	errEmpty       = errors.New("is empty")
 	errNotCassette = errors.New(`is not a tooltap cassette, which is a JSON object with "version" and "exchanges"`)
+	errNoRequest   = errors.New(`"request" must be a JSON-RPC request, with an id and a method`)
 )
 
 // A document is what a scan learns of a file, without holding its exchanges.
@@ -31,6 +33,22 @@ type document struct {
 	end       int64 // where the last whole exchange ends, or else the opening bracket
 	last      bool  // the exchanges are the last member
 	torn      bool
+	stray     error // the first element of the list that is no exchange
+}
+
+// An exchangeError is a fault in one element of the list.
+type exchangeError struct {
+	number int // from 1
+	offset int64
+	cause  error
+}
+
+func (e *exchangeError) Error() string {
+	return fmt.Sprintf("exchange %d: %v; mend or remove it", e.number, e.cause)
+}
+
+func (e *exchangeError) in(file *os.File) error {
+	return fmt.Errorf("%s: %w", position(file, e.offset), e)
 }
 
 type member struct {
@@ -64,7 +82,7 @@ func scan(text io.Reader, size int64, each func(exchange []byte, offset int64)) 
 	if err == nil && (!doc.versioned || doc.end == 0) {
 		err = errNotCassette
 	}
-	return doc, err
+	return doc, cmp.Or(err, doc.stray)
 }
 
 func (doc *document) readMembers(decoder *jsontext.Decoder, each func([]byte, int64)) error {
@@ -125,8 +143,14 @@ func (doc *document) readExchanges(decoder *jsontext.Decoder, each func([]byte, 
 		}
 		doc.exchanges++
 		doc.lastRun = max(doc.lastRun, 1, int(gjson.GetBytes(exchange, "run").Int()))
+		offset := decoder.InputOffset() - int64(len(exchange))
+		// Other tools' files have a "version" and "exchanges" too. The version,
+		// which may come later, has the first word.
+		if doc.stray == nil && gjson.GetBytes(exchange, "request.method").Type != gjson.String {
+			doc.stray = &exchangeError{doc.exchanges, offset, errNoRequest}
+		}
 		if each != nil {
-			each(exchange, decoder.InputOffset()-int64(len(exchange)))
+			each(exchange, offset)
 		}
 	}
 	_, err := decoder.ReadToken()
@@ -145,6 +169,8 @@ func readAll(file *os.File) (document, []stored, error) {
 	})
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return doc, nil, fmt.Errorf("%s: not valid JSON: %w; mend that, or delete the file", position(file, syntax.ByteOffset), syntax.Err)
+	} else if stray, ok := errors.AsType[*exchangeError](err); ok {
+		return doc, nil, stray.in(file)
 	} else if err != nil {
 		return doc, nil, fmt.Errorf("%s %w", file.Name(), err)
 	}

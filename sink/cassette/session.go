@@ -56,7 +56,8 @@ func (s *session) take(m sink.Message, count *Summary) *draft {
 			delete(s.asked, m.Call)
 		}
 	case m.Kind == sink.Text, m.Kind == sink.Notification && !fromServer:
-	case s.held+len(m.Body) > maxHeld:
+	case s.held+len(m.Body) > maxHeld, fromServer && s.held+len(m.Body) > maxHeld-jsonrpc.MaxMessage:
+		// A server's chatter leaves room for a request, without which it would never be written.
 		count.Lost++
 	case fromServer:
 		return s.addAside(m)
