@@ -19,7 +19,11 @@ func entry(cmd *cobra.Command, name string, server []string) *tap.Entry {
 		for _, value := range values {
 			switch {
 			case flag.Name == "target" && server != nil:
-			case flag.NoOptDefVal == value:
+			case flag.Name == "config", flag.Name == "cassette", flag.Name == "events" && value != "stderr":
+				path := pathFlag(value)
+				_ = path.Set(value) // the settings report a path that is bad
+				e.Args = append(e.Args, "--"+flag.Name, string(path))
+			case flag.NoOptDefVal == value && value != "":
 				e.Args = append(e.Args, "--"+flag.Name)
 			case flag.NoOptDefVal != "":
 				e.Args = append(e.Args, "--"+flag.Name+"="+value)

@@ -10,6 +10,7 @@ import (
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/placeholder"
 	"github.com/tooltap/tooltap/internal/standin"
+	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/sink/cassette"
 )
 
@@ -49,7 +50,7 @@ func (p *player) Answer(m jsonrpc.Message) (reply standin.Reply) {
 	}
 	n := p.played[r]
 	if n == len(r.takes) && p.tape.options.Strict {
-		return p.refuse(m, CodeNotRecorded, fmt.Sprintf("this %s was recorded %d times, from exchange %d on, and --strict allows no more", key, n, r.number))
+		return p.refuse(m, CodeNotRecorded, fmt.Sprintf("this %s was recorded %s, from exchange %d on, and --strict allows no more", key, term.Count(n, "time"), r.number))
 	}
 	p.played[r] = min(n+1, len(r.takes))
 	return p.play(m, r.takes[min(n, len(r.takes)-1)])

@@ -120,7 +120,7 @@ func (t *Tape) requestOf(message []byte) request {
 		params = jsonrpc.Delete(params, "_meta")
 	}
 	for _, names := range t.ignore {
-		params = without(params, nil, names)
+		params = appendWithout(nil, gjson.ParseBytes(params), names)
 	}
 	params = jsondiff.Canonical(params)
 	if arguments := gjson.GetBytes(params, "arguments"); arguments.Raw == "{}" || arguments.Raw == "null" {
@@ -129,23 +129,35 @@ func (t *Tape) requestOf(message []byte) request {
 	return request{m.Method, string(params)}
 }
 
-// without deletes what the pattern matches below a path.
-func without(params []byte, path, pattern []string) []byte {
-	star := slices.Index(pattern, "*")
-	if star < 0 {
-		return jsonrpc.Delete(params, slices.Concat(path, pattern)...)
+// appendWithout appends a value less what the pattern matches, in one pass.
+func appendWithout(out []byte, value gjson.Result, pattern []string) []byte {
+	if value.Type != gjson.JSON {
+		return append(out, value.Raw...)
 	}
-	path = slices.Concat(path, pattern[:star])
-	var names []string
-	if parent := jsonrpc.Get(params, path...); parent.Type == gjson.JSON {
-		for key := range parent.ForEach {
-			names = append(names, key.String())
+	opener, closer := byte('['), byte(']')
+	if value.IsObject() {
+		opener, closer = '{', '}'
+	}
+	out = append(out, opener)
+	empty := len(out)
+	for key, member := range value.ForEach {
+		matches := pattern[0] == "*" || pattern[0] == key.String()
+		if matches && len(pattern) == 1 {
+			continue
+		}
+		if len(out) > empty {
+			out = append(out, ',')
+		}
+		if opener == '{' {
+			out = append(append(out, key.Raw...), ':')
+		}
+		if matches {
+			out = appendWithout(out, member, pattern[1:])
+		} else {
+			out = append(out, member.Raw...)
 		}
 	}
-	for _, name := range slices.Backward(names) { // so that an array's indices hold
-		params = without(params, slices.Concat(path, []string{name}), pattern[star+1:])
-	}
-	return params
+	return append(out, closer)
 }
 
 // subject is the tool, prompt or resource that a request is about, as JSON.

@@ -50,14 +50,24 @@ func (e *Entry) print(w io.Writer, rules *redact.Rules) {
 func fromAnywhere(command []string) []string {
 	words := make([]string, len(command))
 	for i, word := range command {
-		if path, err := exec.LookPath(word); i == 0 && err == nil {
-			word = Absolute(path)
-		} else if _, err := os.Stat(word); err == nil && strings.ContainsAny(word, `./\`) {
-			word = Absolute(word)
+		if flag, value, ok := strings.Cut(word, "="); ok && strings.HasPrefix(flag, "-") {
+			words[i] = flag + "=" + absoluteIfFile(value)
+		} else {
+			words[i] = absoluteIfFile(word)
 		}
-		words[i] = word
+	}
+	if program, err := exec.LookPath(command[0]); err == nil {
+		words[0] = Absolute(program)
 	}
 	return words
+}
+
+func absoluteIfFile(word string) string {
+	first, _, _ := strings.Cut(filepath.ToSlash(word), "/")
+	if _, err := os.Stat(word); first == "." || first == ".." || err == nil && strings.ContainsAny(word, `./\`) {
+		return Absolute(word)
+	}
+	return word
 }
 
 // Absolute returns a path from the root, or as it is if there is no working folder.
