@@ -1,0 +1,224 @@
+package e2e
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/lockedfile"
+
+	"github.com/tooltap/tooltap/internal/testkit"
+)
+
+func TestRecordPassesBytesVerbatim(t *testing.T) {
+	const traffic = "{ \"id\" : 1.0, \"method\":\"x\"}\r\nnot JSON ]  \n\xff\n{\"unfinished\":{} "
+	p := testkit.Tooltap(t, testkit.Env(t), append([]string{"record", "-o", newTape(t), "--"}, testkit.Server(testkit.Cat)...)...)
+	p.Write(traffic)
+	if got := p.Finish(); got != traffic {
+		t.Errorf("got %q, want %q", got, traffic)
+	}
+}
+
+func TestRecordSurvivesAKillAtEachResponse(t *testing.T) {
+	tape := newTape(t)
+	var want []string
+	for i := range 6 {
+		want = append(want, strings.Repeat("word ", 1<<(3*i)))
+		p := testkit.Tooltap(t, testkit.Env(t), append([]string{"record", fmt.Sprint("--fsync=", i == 1), "-o", tape, "--"}, testkit.Server()...)...)
+		wantEcho(t, p, want[i])
+		p.Signal(os.Kill)
+		p.Wait()
+		if strings.Contains(p.Stderr(), "without waiting") {
+			t.Skip("the disk of this machine stalled")
+		}
+		wantTaped(t, tape, answerText, want...)
+	}
+}
+
+func TestRecordAppendsAndSumsUp(t *testing.T) {
+	tape := newTape(t)
+	recordEchoes(t, tape) // a probe, which asks nothing
+	recordEchoes(t, tape, "a", "b")
+	p := startRecording(t, tape)
+	p.Send(testkit.CallLine(`"h"`, "hang", "{}"))
+	wantEcho(t, p, "c")
+	p.Finish()
+	wantContains(t, "stderr", p.Stderr(), "after the 2 exchanges", "recorded 1 exchange to "+tape, "1 request with no answer")
+	wantTaped(t, tape, answerText, "a", "b", "c")
+	wantTaped(t, tape, "run", "1", "1", "2")
+}
+
+func TestRecordersShareAFile(t *testing.T) {
+	const recorders, calls = 4, 25
+	tape := newTape(t)
+	var all []*testkit.Process
+	for range recorders {
+		all = append(all, startRecording(t, tape))
+	}
+	for call := range calls {
+		for i, p := range all {
+			p.Send(testkit.CallLine(fmt.Sprint(call), "echo", text(fmt.Sprint(i))))
+		}
+	}
+	for _, p := range all {
+		p.Finish()
+	}
+	runs, pairs := taped(t, tape, "run"), map[[2]string]int{}
+	for i, recorder := range taped(t, tape, answerText) {
+		pairs[[2]string{runs[i], recorder}]++
+	}
+	if slices.Sort(runs); len(runs) != recorders*calls || len(pairs) != recorders || len(slices.Compact(runs)) != recorders {
+		t.Errorf("exchanges by run and recorder = %v", pairs)
+	}
+}
+
+func TestRecordBeginsAfreshWhenItsFileIsDeleted(t *testing.T) {
+	tape := newTape(t)
+	recordEchoes(t, tape, "old")
+	p := startRecording(t, tape)
+	wantEcho(t, p, "fluffed")
+	testkit.Eventually(t, "the deletion", func() bool { return os.RemoveAll(filepath.Dir(tape)) == nil })
+	wantEcho(t, p, "clean")
+	p.Finish()
+	wantTaped(t, tape, answerText, "clean")
+	wantTaped(t, tape, "run", "1")
+}
+
+func TestRecordAndServeTakeAResavedFile(t *testing.T) {
+	clean := newTape(t)
+	recordEchoes(t, clean, "é")
+	first := string(testkit.ReadAll(t, clean))
+	var members map[string]json.RawMessage
+	if err := json.Unmarshal([]byte(first), &members); err != nil {
+		t.Fatal(err)
+	}
+	sorted, _ := json.Marshal(members)
+	recordEchoes(t, clean, "b")
+
+	for name, saved := range map[string]string{
+		"CRLF": strings.ReplaceAll(first, "\n", "\r\n"), "BOM": "\ufeff" + first, "sorted on one line": string(sorted),
+		"tabs": strings.ReplaceAll(first, "  ", "\t"), "blank lines": "\n" + first + "\n\n", "no last LF": strings.TrimSpace(first),
+	} {
+		t.Run(name, func(t *testing.T) {
+			tape := writeFile(t, "tape.json", saved)
+			wantEcho(t, startReplay(t, tape), "é")
+			recordEchoes(t, tape, "b")
+			wantTaped(t, tape, answerText, "é", "b")
+			if got := testkit.ReadAll(t, tape); len(got) != len(testkit.ReadAll(t, clean)) {
+				t.Errorf("the layout was not restored:\n%s", got)
+			}
+		})
+	}
+}
+
+func TestRecordAndServeLeaveOtherFilesAlone(t *testing.T) {
+	for content, reason := range map[string]string{
+		"# Notes\n":                         "is not a tooltap cassette",
+		`{"name":"shop","version":"1.0.0"}`: "is not a tooltap cassette",
+		`{"exchanges":[7],"version":2}`:     "version 2, and this build reads up to 1",
+		"{\"version\":1,\"exchanges\":[\n{\"req\":{},\"res\":{}}]}":     `:2: exchange 1: "request" must be`,
+		"{\"version\":1,\"exchanges\":[\n\n<<<<<<< HEAD\n=======\n]}\n": ":3: not valid JSON",
+	} {
+		tape := writeFile(t, "tape.json", content)
+		for _, p := range []*testkit.Process{startRecording(t, tape), startReplay(t, tape)} {
+			if stdout, status := p.Output(); status == 0 || stdout != "" {
+				t.Errorf("%q: status %d, stdout %q", content, status, stdout)
+			}
+			wantOneLine(t, p.Stderr(), tape, reason)
+		}
+		p := testkit.Proxy(t, testkit.Env(t, "TOOLTAP_CASSETTE="+tape, testkit.PatientClose), testkit.Server()...)
+		wantEcho(t, p, "the tools go on")
+		p.Finish()
+		wantOneLine(t, p.Stderr(), tape, reason)
+		if got := testkit.ReadAll(t, filepath.Dir(tape)); string(got) != content {
+			t.Errorf("%q became %q", content, got)
+		}
+	}
+}
+
+func TestRecordScrubsEverywhere(t *testing.T) {
+	token, tape := "ghp_"+strings.Repeat("a1B2", 9), newTape(t)
+	server := testkit.Server("--password", testkit.Planted, "--url=https://me:"+testkit.Planted+"@db.example/", token)
+	p := testkit.Tooltap(t, testkit.Env(t, testkit.PatientClose), append([]string{"record", "-o", tape, "--"}, server...)...)
+	wantEcho(t, p, "ann@example.com has "+token)
+	p.Call("unknown", `{"api_key":"`+testkit.Planted+`"}`)
+	p.Finish()
+	file := string(testkit.ReadAll(t, filepath.Dir(tape)))
+	wantAbsent(t, "the cassette and stderr", file+p.Stderr(), token, testkit.Planted)
+	wantContains(t, "the cassette", file, "ann@example.com has [REDACTED:", `"source_command"`, `"--password"`)
+
+	replay := startReplay(t, tape)
+	other := "ghp_" + strings.Repeat("z9Y8", 9)
+	wantContains(t, "the answer under another token", testkit.Text(replay.Call("echo", text("ann@example.com has "+other))), "has [REDACTED:")
+	miss := replay.Call("echo", text(other)).Raw
+	replay.Finish()
+	wantAbsent(t, "a miss", miss+replay.Stderr(), other)
+}
+
+func TestRecordPrintsAnEntryThatWorksFromAnywhere(t *testing.T) {
+	p := testkit.Tooltap(t, testkit.Env(t), append([]string{"record", "-o", "tape.json", "--events", "log.jsonl", "--"}, testkit.Server("./new.db", "--root=.", "build")...)...)
+	p.Finish()
+	entry := printedEntry(t, p.Stderr(), "recorded")
+	tape := entry[slices.Index(entry, "--output")+1]
+	folder := filepath.Dir(tape)
+	wantContains(t, "the entry", strings.Join(entry, " "), filepath.Join(folder, "log.jsonl"), filepath.Join(folder, "new.db")+" --root="+folder+" build")
+	pasted := testkit.Start(t, testkit.Env(t, testkit.PatientClose), entry...)
+	wantEcho(t, pasted, "pasted")
+	pasted.Finish()
+	wantTaped(t, tape, answerText, "pasted")
+}
+
+// recordOrder creates something and gets it, from a server that makes up values from n.
+func recordOrder(t *testing.T, n int) (tape string) {
+	t.Helper()
+	const mine = "11111111-2222-4333-8444-555555555555"
+	id, at := fmt.Sprintf("9b1deb4d-3b7d-4bad-9bdd-%012d", n), time.Now().Add(time.Duration(n)*time.Minute)
+	order := fmt.Sprintf(`{"id":%q,"owner":%q,"at":%q,"ms":%d,"traceId":"4bf92f3577b34da6a3ce929d0e0e%04d"}`, id, mine, at.Format(time.RFC3339Nano), at.UnixMilli(), n)
+	tape = newTape(t)
+	p := startRecording(t, tape, scriptedResult(`{"structuredContent":`+order+`}`), scriptedResult(`{"content":[{"type":"text","text":"found `+id+`"}]}`))
+	if got := p.Call("create", `{"owner":"`+mine+`"}`).Get("result.structuredContent").Raw; got != order {
+		t.Errorf("the client got %s, want %s", got, order)
+	}
+	p.Call("get", `{"id":"`+id+`"}`)
+	p.Finish()
+	return tape
+}
+
+func TestRecordMakesTheSameBytesTwice(t *testing.T) {
+	first, second := testkit.ReadAll(t, recordOrder(t, 1)), testkit.ReadAll(t, recordOrder(t, 2))
+	if !bytes.Equal(first, second) {
+		t.Errorf("the takes differ:\n%s\n%s", first, second)
+	}
+	wantContains(t, "the cassette", string(first), "found {{uuid:1}}", "{{timestamp:1}}", "{{#unix-ms:1}}", "{{trace-id:1}}", `"owner": "11111111-`)
+	wantAbsent(t, "the cassette", string(first), "{{uuid:2}}")
+}
+
+// A lock that someone keeps is, to a recorder, a disk that does not answer.
+func TestRecordingOutlastsAStalledDisk(t *testing.T) {
+	tape := newTape(t)
+	held := startRecording(t, tape)
+	wantEcho(t, held, "a")
+	lock, err := lockedfile.Edit(tape)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer lock.Close()
+	wantEcho(t, held, "b")
+	wantEcho(t, held, "c")
+	testkit.Eventually(t, "the warning", func() bool { return strings.Contains(held.Stderr(), "without waiting") })
+	plain := testkit.Proxy(t, testkit.Env(t, "TOOLTAP_CASSETTE="+tape, testkit.PatientClose), testkit.Server()...)
+	wantEcho(t, plain, "d")
+
+	_ = lock.Close()
+	held.Finish()
+	plain.Finish()
+	if got := slices.Sorted(slices.Values(taped(t, tape, answerText))); strings.Join(got, "") != "abcd" || plain.Stderr() != "" {
+		t.Errorf("taped %q, and the plain proxy said %q", got, plain.Stderr())
+	}
+}
