@@ -19,6 +19,8 @@ import (
 )
 
 // driveGo is [drive] with the Go SDK's client, for a script with a command.
+//
+//nolint:staticcheck // sampling is deprecated, and servers still use it
 func driveGo(t *testing.T, env []string, s script) gjson.Result {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), testkit.Patience)

@@ -36,6 +36,8 @@ func Over(p *testkit.Process) mcp.Transport {
 // [testkit.Planted] as an argument, in a resource URI and in a prompt, and gets
 // it back in results. It returns the tool calls that it made, in the form of
 // [testkit.Outcomes].
+//
+//nolint:staticcheck // sampling is deprecated, and servers still use it
 func Exercise(tb testing.TB, transport mcp.Transport, revision string) []string {
 	tb.Helper()
 	ctx, cancel := context.WithTimeout(tb.Context(), testkit.Patience)
