@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/tooltap/tooltap/internal/proxy"
@@ -66,7 +65,7 @@ func (r *Recording) prepare(source cassette.Meta) error {
 		banner += fmt.Sprintf(", after the %s that it holds; delete it for a clean take", term.Count(exchanges, "exchange"))
 	}
 	fmt.Fprintln(os.Stderr, "tooltap:", term.Clean(banner))
-	if first.SourceURL != source.SourceURL || !slices.Equal(first.SourceCommand, source.SourceCommand) {
+	if !first.Equal(source) {
 		fmt.Fprintln(os.Stderr, "tooltap: it was begun with another command or URL, which its meta keeps")
 	}
 	return nil

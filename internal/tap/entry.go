@@ -1,6 +1,7 @@
 package tap
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -42,6 +43,9 @@ func (e *Entry) print(w io.Writer, rules *redact.Rules) {
 	fmt.Fprintln(w, "tooltap: to use it from a harness, add this to its config:")
 	for line := range strings.SplitSeq(string(text), "\n") {
 		fmt.Fprintln(w, term.Clean(line))
+	}
+	if bytes.Contains(text, []byte("[REDACTED:")) {
+		fmt.Fprintln(w, "tooltap: secrets are scrubbed from that entry; put them back where it says REDACTED")
 	}
 }
 

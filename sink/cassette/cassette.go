@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -36,6 +37,11 @@ type Cassette struct {
 type Meta struct {
 	SourceCommand []string `json:"source_command,omitempty"`
 	SourceURL     string   `json:"source_url,omitempty"`
+}
+
+// Equal reports whether both name the same source.
+func (m Meta) Equal(other Meta) bool {
+	return m.SourceURL == other.SourceURL && slices.Equal(m.SourceCommand, other.SourceCommand)
 }
 
 // An Exchange is a request of the client and all that answered it. Its messages

@@ -59,11 +59,11 @@ func methods(t *testing.T, path string) string {
 	if err != nil {
 		t.Fatalf("%v\n%s", err, must(os.ReadFile(path)))
 	}
-	var all string
+	var all strings.Builder
 	for _, e := range c.Exchanges {
-		all += jsonrpc.ParseOne(e.Request).Method
+		all.WriteString(jsonrpc.ParseOne(e.Request).Method)
 	}
-	return all
+	return all.String()
 }
 
 func TestVersion1IsStillWrittenAndRead(t *testing.T) {

@@ -66,9 +66,10 @@ func (f *file) append(encode func(run int, begins bool) ([]byte, error)) error {
 	})
 }
 
-// write replaces the closer at end with an element and a new closer, in one system call.
-func (f *file) write(open *lockedfile.File, end int64, element []byte) error {
-	tail := append(element, closer...)
+// write replaces the closer at end with tail and a new closer, in one system call.
+func (f *file) write(open *lockedfile.File, end int64, tail []byte) error {
+	element := tail
+	tail = append(tail, closer...)
 	if end+int64(len(tail)) > maxBytes {
 		return fmt.Errorf("%s has reached the limit of %d GiB; record to another file", f.path, maxBytes>>30)
 	}

@@ -69,7 +69,7 @@ func scan(text io.Reader, size int64, each func(exchange []byte, offset int64)) 
 	if token, err := decoder.ReadToken(); errors.Is(err, io.EOF) {
 		return doc, errEmpty
 	} else if token.Kind() != '{' {
-		return doc, errNotCassette
+		return doc, fmt.Errorf("%w: it does not begin with {", errNotCassette)
 	}
 	err := doc.readMembers(decoder, each)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok && doc.versioned && doc.last {
@@ -123,7 +123,9 @@ func (doc *document) readOther(decoder *jsontext.Decoder, name string) error {
 		if found.Type == gjson.Number && found.Num > version {
 			return fmt.Errorf("is a cassette of version %s, and this build reads up to %d; upgrade tooltap", found.Raw, version)
 		}
-		doc.versioned = found.Num == version
+		if doc.versioned = found.Num == version; !doc.versioned {
+			return fmt.Errorf(`%w: its "version" is not the number %d`, errNotCassette, version)
+		}
 	case "meta":
 		if json.Unmarshal(value, &doc.meta, jsonrpc.Tolerant) != nil {
 			return errors.New(`has a bad "meta": "source_command" is a list of words, and "source_url" a string`)

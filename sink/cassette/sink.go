@@ -1,6 +1,7 @@
 package cassette
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -68,8 +69,14 @@ func New(config Config) *Sink {
 // Prepare makes the file, or checks that it can be appended to and returns what
 // it holds. It is optional, and may not overlap with Send.
 func (s *Sink) Prepare() (source Meta, exchanges int, err error) {
+	cleared := false
 	err = s.file.locked(func(open *lockedfile.File, size int64) error {
 		doc, err := s.file.examine(open, size)
+		// A run that recorded nothing, as with a mistyped command, does not name the source.
+		if blank := doc.exchanges == 0 && len(doc.head) == 2; err == nil && blank && !cleared && !doc.meta.Equal(s.file.source) {
+			cleared = true
+			return cmp.Or(open.Truncate(0), errReplaced)
+		}
 		source, exchanges = doc.meta, doc.exchanges
 		return err
 	})

@@ -54,6 +54,13 @@ func TestRecordAppendsAndSumsUp(t *testing.T) {
 	wantTaped(t, tape, "run", "1", "1", "2")
 }
 
+func TestRecordForgetsAMistypedCommand(t *testing.T) {
+	tape := newTape(t)
+	testkit.Tooltap(t, testkit.Env(t), "record", "-o", tape, "--target", "mistyped-command").Output()
+	stderr := recordEchoes(t, tape, "a")
+	wantAbsent(t, "the cassette and stderr", string(testkit.ReadAll(t, tape))+stderr, "mistyped-command", "another command")
+}
+
 func TestRecordersShareAFile(t *testing.T) {
 	const recorders, calls = 4, 25
 	tape := newTape(t)
@@ -119,9 +126,9 @@ func TestRecordAndServeTakeAResavedFile(t *testing.T) {
 
 func TestRecordAndServeLeaveOtherFilesAlone(t *testing.T) {
 	for content, reason := range map[string]string{
-		"# Notes\n":                         "is not a tooltap cassette",
-		`{"name":"shop","version":"1.0.0"}`: "is not a tooltap cassette",
-		`{"exchanges":[7],"version":2}`:     "version 2, and this build reads up to 1",
+		"// A comment\n{}":                                              "does not begin with {",
+		`{"name":"shop","version":"1.0.0"}`:                             `its "version" is not the number 1`,
+		`{"exchanges":[7],"version":2}`:                                 "version 2, and this build reads up to 1",
 		"{\"version\":1,\"exchanges\":[\n{\"req\":{},\"res\":{}}]}":     `:2: exchange 1: "request" must be`,
 		"{\"version\":1,\"exchanges\":[\n\n<<<<<<< HEAD\n=======\n]}\n": ":3: not valid JSON",
 	} {
@@ -152,6 +159,7 @@ func TestRecordScrubsEverywhere(t *testing.T) {
 	file := string(testkit.ReadAll(t, filepath.Dir(tape)))
 	wantAbsent(t, "the cassette and stderr", file+p.Stderr(), token, testkit.Planted)
 	wantContains(t, "the cassette", file, "ann@example.com has [REDACTED:", `"source_command"`, `"--password"`)
+	wantContains(t, "stderr", p.Stderr(), "put them back")
 
 	replay := startReplay(t, tape)
 	other := "ghp_" + strings.Repeat("z9Y8", 9)
