@@ -1,0 +1,180 @@
+package distill
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tooltap/tooltap/internal/carry"
+	"github.com/tooltap/tooltap/internal/placeholder"
+)
+
+// A draft is one test being written.
+type draft struct {
+	*distiller
+	call
+	index   int
+	reviews []string
+}
+
+func (d *distiller) test(index int, numbered bool) *node {
+	t := &draft{distiller: d, call: d.calls[index], index: index}
+	subject := text(t.replayed(t.subject))
+	if t.section == resourceSection {
+		subject = t.sent(carry.Root("uri", t.params.Get("uri")))
+	}
+	args := t.sent(carry.Root("arguments", t.params.Get("arguments")))
+
+	test := object(
+		field("name", text(d.testNames.unique(t.title(subject.text, args), "%s (%d)"))),
+		field("server", text(d.server)),
+		field(sections[t.section].subjectKey, subject),
+	)
+	if numbered {
+		test.add(field("order", number(index+1)))
+	}
+	if t.section == toolSection && d.destructive[t.subject] {
+		t.review("the server marks this tool destructive; a live run needs --allow-destructive")
+		test.add(field("destructive", raw("true")))
+	}
+	test.addFilled("args", args)
+	test.addFilled("replies", t.replies())
+	test.addFilled("capture", t.captures())
+	test.addFilled("expect", t.expectations())
+
+	t.reviewValues(test, "")
+	d.reviews += len(t.reviews)
+	test.comments, test.spaced, test.tall = t.reviews, true, true
+	return test
+}
+
+// replies returns the client's answers to the server's requests, by method.
+func (t *draft) replies() *node {
+	replies, byMethod := object(), map[string]*node{}
+	for _, aside := range t.During {
+		method, result := gjson.GetBytes(aside.Request, "method").Str, gjson.GetBytes(aside.Response, "result")
+		if method == "ping" || !result.IsObject() {
+			continue
+		}
+		if byMethod[method] == nil {
+			byMethod[method] = field(method, list())
+			replies.add(byMethod[method])
+		}
+		byMethod[method].add(t.sent(carry.Root("result", result)))
+	}
+	return replies
+}
+
+func (t *draft) captures() *node {
+	captures := object()
+	captures.tall = true
+	for _, v := range t.flow.From(t.index) {
+		name := t.variableNames.unique(captureName(t.subject, v), "%s_%d")
+		t.captured[v] = name
+		capture := object(field("target", text(v.Leaf.Target())))
+		if v.Regex != "" {
+			capture.add(field("regex", text(v.Regex)))
+		}
+		captures.add(field(name, capture))
+	}
+	return captures
+}
+
+// sent returns what the client sent, with variables for carried values and secrets.
+func (t *draft) sent(l carry.Leaf) *node {
+	return t.convert(l, func(l carry.Leaf) *node {
+		pieces := t.flow.Sent(t.index, l)
+		isNumber := len(pieces) == 1 && pieces[0].Number
+		var out template
+		for _, p := range pieces {
+			switch {
+			case p.Value != nil && (len(pieces) > 1 || p.Value.Number() == isNumber):
+				out.variable(t.captured[p.Value])
+				continue
+			case p.Secret:
+				out.variable(t.secret(l.Key, p, len(pieces) == 1))
+				continue
+			case p.Pattern != "":
+				t.review(l.Target() + " came from the server in a way that no test can capture, so a live run sends a stale value")
+			}
+			if isNumber {
+				return raw(p.Text)
+			}
+			out.literal(p.Text)
+		}
+		return text(out.String())
+	})
+}
+
+// secret returns the variable that stands for a redacted argument. Its name in
+// the environment begins with the server's, so that a suite never picks up a
+// GITHUB_TOKEN that was set for something else.
+func (t *draft) secret(key string, p carry.Piece, whole bool) string {
+	wish := carry.SecretName(key, p, whole)
+	name, known := t.secrets[wish+p.Text]
+	if !known {
+		name = t.variableNames.unique(wish, "%s_%d")
+		t.secrets[wish+p.Text] = name
+		variable := strings.ToUpper(carry.Identifier(t.server + "_" + name))
+		t.variables.add(field(name, object(field("from_env", text(variable)), field("secret", raw("true")))))
+	}
+	return name
+}
+
+// A template is a string of a suite, in which ${ begins a variable.
+type template struct {
+	done    strings.Builder
+	pending string
+}
+
+func (t *template) literal(text string) { t.pending += text }
+
+func (t *template) variable(name string) {
+	t.done.WriteString(escape(t.pending) + "${" + name + "}")
+	t.pending = ""
+}
+
+func (t *template) String() string { return t.done.String() + escape(t.pending) }
+
+func escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+
+// convert returns JSON as YAML, and leaves strings and numbers to scalar.
+func (c call) convert(l carry.Leaf, scalar func(carry.Leaf) *node) *node {
+	var n *node
+	switch {
+	case l.JSON.Type == gjson.String || l.JSON.Type == gjson.Number:
+		return scalar(l)
+	case l.JSON.IsArray():
+		n = list()
+	case l.JSON.IsObject():
+		n = object()
+	default:
+		return raw(cmp.Or(l.JSON.Raw, "null"))
+	}
+	seen := map[string]bool{}
+	for child := range l.Children() {
+		if n.kind == listNode {
+			n.add(c.convert(child, scalar))
+		} else if key := c.replayed(child.Key); !seen[key] { // YAML allows a key once
+			seen[key] = true
+			n.add(field(key, c.convert(child, scalar)))
+		}
+	}
+	return n
+}
+
+// replayed returns recorded text as a replay gives it.
+func (c call) replayed(recorded string) string {
+	return string(placeholder.Fill([]byte(recorded), c.Run))
+}
+
+// verbatim returns JSON in which nothing is a variable.
+func (c call) verbatim(value gjson.Result) *node {
+	return c.convert(carry.Root("", value), func(l carry.Leaf) *node {
+		if l.JSON.Type == gjson.Number {
+			return raw(l.JSON.Raw)
+		}
+		return text(c.replayed(l.JSON.Str))
+	})
+}
