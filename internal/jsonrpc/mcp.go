@@ -13,6 +13,7 @@ const (
 	MethodListTools    = "tools/list"
 	MethodCallTool     = "tools/call"
 	MethodGetPrompt    = "prompts/get"
+	MethodReadResource = "resources/read"
 )
 
 // Keys of _meta. From revision 2026-07-28 on, the prefixed ones take the place
@@ -26,3 +27,25 @@ const (
 
 // LatestLegacyRevision is the newest revision that opens with initialize.
 const LatestLegacyRevision = "2025-11-25"
+
+// The methods of tasks, in revision 2025-11-25 and in the later extension.
+const (
+	MethodGetTask     = "tasks/get"
+	MethodTaskResult  = "tasks/result"
+	MethodCancelTask  = "tasks/cancel"
+	MethodListTasks   = "tasks/list"
+	MethodTaskStatus  = "notifications/tasks/status"
+	MethodTaskChanged = "notifications/tasks"
+)
+
+// The statuses that a task ends with.
+const (
+	TaskCompleted = "completed"
+	TaskFailed    = "failed"
+	TaskCancelled = "cancelled"
+)
+
+// TaskEnded reports whether a task's status is its last.
+func TaskEnded(status string) bool {
+	return status == TaskCompleted || status == TaskFailed || status == TaskCancelled
+}
