@@ -87,7 +87,7 @@ func clientParts(e cassette.Exchange) (parts []Leaf) {
 func (f *Flow) From(exchange int) []*Value { return f.from[exchange] }
 
 func (f *Flow) noteSent(exchange int, l Leaf) {
-	for _, p := range f.Sent(exchange, l) {
+	for _, p := range f.cut(exchange, l, f.comesBack(exchange, l)) {
 		if v := p.Value; v != nil && !v.carried {
 			v.carried = true
 			f.from[v.From] = append(f.from[v.From], v)
@@ -118,8 +118,15 @@ func (f *Flow) noteReturned(exchange int, l Leaf) {
 
 // Sent takes apart a scalar that the client sent in an exchange.
 func (f *Flow) Sent(exchange int, l Leaf) []Piece {
+	comesBack := f.comesBack(exchange, l)
+	return f.cut(exchange, l, func(v *Value, p Piece) bool { return v.carried && comesBack(v, p) })
+}
+
+// comesBack returns the test of whether a piece of a sent scalar is an earlier
+// response's value, and not equal to it by chance.
+func (f *Flow) comesBack(exchange int, l Leaf) func(*Value, Piece) bool {
 	whole := l.text(f.exchanges[exchange].Run)
-	return f.cut(exchange, l, func(v *Value, p Piece) bool {
+	return func(v *Value, p Piece) bool {
 		entire := p.Text == whole
 		switch {
 		case v.From >= exchange:
@@ -132,7 +139,7 @@ func (f *Flow) Sent(exchange int, l Leaf) []Piece {
 			return looksMadeUp(p.Text) || v.labelled() && (entire || idKey(l.Key)) || entire && idKey(l.Key) && v.whole
 		}
 		return entire && v.whole && (idKey(l.Key) || v.labelled())
-	})
+	}
 }
 
 // Returned takes apart a scalar of an exchange's response.

@@ -24,14 +24,26 @@ func (f *Flow) candidates(exchange int, l Leaf) iter.Seq[Piece] {
 				}
 				continue
 			}
-			for _, word := range words(p.Text) {
-				// Of a text, the plain words are too many to keep and never ids.
-				if (word == p.Text || isDigits(word) || isToken(word) && looksMadeUp(word)) && !yield(Piece{Text: word}) {
+			for at, word := range words(p.Text) {
+				mayBeID := isToken(word) && looksMadeUp(word) || isDigits(word) && (len(word) >= distinctive || announced(p.Text[:at]))
+				if (word == p.Text || mayBeID) && !yield(Piece{Text: word}) {
 					return
 				}
 			}
 		}
 	}
+}
+
+// announced tells the 42 of "Created issue 42" from that of "42 results", by the text before it.
+func announced(before string) bool {
+	const context = 32
+	before = before[max(len(before)-context, 0):]
+	for _, word := range strings.Split(Snake(before[strings.LastIndexAny(before, ".\n")+1:]), "_") {
+		if slices.Contains([]string{"id", "number", "created", "added", "opened", "started", "saved", "new"}, word) {
+			return true
+		}
+	}
+	return strings.HasSuffix(before, "#")
 }
 
 // words yields, with their offsets, the tokens of each run of text between
@@ -89,6 +101,9 @@ func shapeOf(word string) string {
 		return `\d+`
 	case isToken(word):
 		return `[\w-]+`
+	}
+	if scheme, _, isURI := strings.Cut(word, "://"); isURI && isToken(scheme) {
+		return scheme + `://\S+`
 	}
 	return `\S+`
 }

@@ -89,7 +89,7 @@ func (s *session) noteOpening(request, response jsonrpc.Message) {
 func (s *session) addPage(earlier []gjson.Result, e cassette.Exchange, request, response jsonrpc.Message) []gjson.Result {
 	page := response.Result.Get("tools")
 	for _, tool := range page.Array() {
-		if tool.Get("annotations.destructiveHint").Type == gjson.True && tool.Get("annotations.readOnlyHint").Type != gjson.True {
+		if Destructive(tool) {
 			s.destructive[tool.Get("name").Str] = true
 		}
 	}
@@ -144,4 +144,10 @@ func (c call) obstacle(response jsonrpc.Message) string {
 		}
 	}
 	return ""
+}
+
+// Destructive reports whether a tool's definition says in so many words that it
+// is. The specification's default is true, which would flag nearly every tool.
+func Destructive(tool gjson.Result) bool {
+	return tool.Get("annotations.destructiveHint").Type == gjson.True && tool.Get("annotations.readOnlyHint").Type != gjson.True
 }

@@ -118,7 +118,7 @@ func (t *draft) exact(l carry.Leaf) (value *node, stable bool) {
 		var out template
 		for _, p := range pieces {
 			switch {
-			case t.known(p) && (len(pieces) > 1 || p.Value.Number() == p.Number):
+			case t.known(p) && (len(pieces) > 1 || p.Value.Number() == p.Number) && !strings.HasSuffix(out.pending, "$"):
 				out.variable(t.captured[p.Value])
 			case p.Pattern != "":
 				stable = false
@@ -182,6 +182,8 @@ func (t *draft) checkScalar(l carry.Leaf) *node {
 		kind := p.Kind
 		if p.Secret {
 			kind = "redacted " + kind
+		} else if p.Value != nil {
+			kind = t.captured[p.Value]
 		}
 		if p.Pattern != "" && !slices.Contains(kinds, kind) {
 			kinds = append(kinds, kind)

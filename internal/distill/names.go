@@ -40,6 +40,8 @@ func (t *draft) title(subject string, args *node) string {
 	switch {
 	case t.section == resourceSection && personal(subject) != "":
 		title = "read a resource"
+	case t.section == resourceSection && !strings.Contains(t.subject, "{{"):
+		title = "read " + readable(t.subject)
 	case t.section == resourceSection:
 		title = "read " + title
 	case t.section != toolSection:

@@ -1,0 +1,149 @@
+package retake
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/tooltap/tooltap/internal/client"
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/recorder"
+	"github.com/tooltap/tooltap/sink"
+	"github.com/tooltap/tooltap/sink/cassette"
+)
+
+// grace is how long a server gets to end, after its input has and after SIGTERM.
+const grace = time.Second
+
+// record repeats one run of the tape with a server of its own, as it first had.
+func (t *take) record(ctx context.Context, target proxy.Target, run []int, draft cassette.Config) error {
+	tape := cassette.New(draft)
+	rec := recorder.New(recorder.Config{MessageSinks: map[string]sink.MessageSink{"cassette": tape}, Rules: t.Rules})
+	link, err := proxy.Route{Target: target, Recorder: rec, Stderr: t.Log}.Open(sink.Stdio)
+	if err == nil {
+		err = t.converse(ctx, link, run)
+		stop(link)
+	}
+	rec.Close(context.WithoutCancel(ctx))
+	if lost := tape.Summary().Lost; err == nil && lost > 0 {
+		err = fmt.Errorf("%d messages could not be stored in %s", lost, draft.Path)
+	}
+	return err
+}
+
+func (t *take) converse(ctx context.Context, link proxy.Link, run []int) error {
+	replies := replies{queued: map[string][][]byte{}, roots: t.roots(run)}
+	c := client.New(observed{link}, replies.next)
+	for _, i := range run {
+		request, answers, err := t.live(i)
+		if err != nil {
+			return err
+		}
+		replies.add(answers)
+		if request.Method == jsonrpc.MethodListen {
+			go c.Call(ctx, request.Method, request.Params.Raw) //nolint:errcheck // it ends with the server
+			continue
+		}
+		response, err := t.call(ctx, c, request)
+		if err == nil {
+			err = link.Session.Sync(ctx) // so that a fast server cannot outrun the recorder
+		}
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.describe(i), err)
+		}
+		t.learn(i, response)
+	}
+	return nil
+}
+
+func (t *take) call(ctx context.Context, c *client.Client, request jsonrpc.Message) (jsonrpc.Message, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("no answer within %s", t.Timeout))
+	defer cancel()
+	if request.Method != jsonrpc.MethodInitialize {
+		return c.Call(ctx, request.Method, request.Params.Raw)
+	}
+	response, err := c.Initialize(ctx, request.Params.Raw)
+	if err == nil && response.Failed() {
+		err = errors.New("the server refused: " + t.Rules.Text(response.Error.Get("message").Str))
+	}
+	return response, err
+}
+
+// stop ends a server in the order that the specification gives.
+func stop(conn proxy.Conn) {
+	_ = conn.CloseWrite()
+	term := time.AfterFunc(grace, func() { conn.Signal(syscall.SIGTERM) })
+	kill := time.AfterFunc(2*grace, func() { conn.Signal(os.Kill) })
+	conn.Wait()
+	term.Stop()
+	kill.Stop()
+}
+
+// observed shows a link's traffic to its recorder.
+type observed struct{ proxy.Link }
+
+func (o observed) Read(p []byte) (int, error) {
+	n, err := o.Conn.Read(p)
+	if n > 0 {
+		o.Session.Observe(sink.ToClient, p[:n])
+	}
+	return n, err
+}
+
+func (o observed) Write(p []byte) (int, error) {
+	o.Session.Observe(sink.ToServer, p)
+	return o.Conn.Write(p)
+}
+
+// A reply is what the recorded client answered to a request of the server.
+type reply struct {
+	method string
+	result []byte
+}
+
+const methodListRoots = "roots/list"
+
+// roots returns the first roots that the client named in a run.
+func (t *take) roots(run []int) []byte {
+	for _, i := range run {
+		_, replies, _ := t.live(i) // an exchange that cannot be built yet has none
+		for _, r := range replies {
+			if r.method == methodListRoots {
+				return r.result
+			}
+		}
+	}
+	return nil
+}
+
+// replies hands out each recorded reply once, in order.
+type replies struct {
+	mu     sync.Mutex
+	queued map[string][][]byte
+	// roots stands ready from the start, since servers ask for it at times of their own.
+	roots []byte
+}
+
+func (r *replies) add(more []reply) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, m := range more {
+		r.queued[m.method] = append(r.queued[m.method], m.result)
+	}
+}
+
+func (r *replies) next(request jsonrpc.Message) (result []byte) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if queue := r.queued[request.Method]; len(queue) > 0 {
+		result, r.queued[request.Method] = queue[0], queue[1:]
+	} else if request.Method == methodListRoots {
+		result = r.roots
+	}
+	return result
+}
