@@ -33,6 +33,7 @@ var scenarios = []scenario{
 	{"memory", memory},
 	{"burst", burst},
 	{"idle", idle},
+	{"suite", suite},
 	{"record", record},
 	{"record-length", recordLength},
 	{"record-memory", recordMemory},
