@@ -34,7 +34,8 @@ func Canonical(value []byte) []byte {
 
 // A Difference is one place where two values part. A side is absent if it does not exist.
 type Difference struct {
-	Path     string // as in content[0].text; empty for the whole value
+	Path     string           // as in content[0].text; empty for the whole value
+	Pointer  jsontext.Pointer // the same place, as in /content/0/text
 	Old, New gjson.Result
 }
 
@@ -52,7 +53,7 @@ func compare(d Difference, depth int, yield func(Difference) bool) bool {
 	case depth < maxDepth && d.Old.IsArray() && d.New.IsArray():
 		old, now := d.Old.Array(), d.New.Array()
 		for i := range max(len(old), len(now)) {
-			if !compare(Difference{Index(d.Path, i), element(old, i), element(now, i)}, depth+1, yield) {
+			if !compare(Difference{Index(d.Path, i), d.Pointer.AppendToken(strconv.Itoa(i)), element(old, i), element(now, i)}, depth+1, yield) {
 				return false
 			}
 		}
@@ -62,18 +63,22 @@ func compare(d Difference, depth int, yield func(Difference) bool) bool {
 		for key, old := range d.Old.ForEach {
 			now := added[key.Str]
 			delete(added, key.Str)
-			if !compare(Difference{Member(d.Path, key.Str), old, now}, depth+1, yield) {
+			if !compare(d.member(key.Str, old, now), depth+1, yield) {
 				return false
 			}
 		}
 		for key, now := range d.New.ForEach {
-			if added[key.Str].Exists() && !yield(Difference{Path: Member(d.Path, key.Str), New: now}) {
+			if added[key.Str].Exists() && !yield(d.member(key.Str, gjson.Result{}, now)) {
 				return false
 			}
 		}
 		return true
 	}
 	return string(Canonical([]byte(d.Old.Raw))) == string(Canonical([]byte(d.New.Raw))) || yield(d)
+}
+
+func (d Difference) member(name string, old, now gjson.Result) Difference {
+	return Difference{Member(d.Path, name), d.Pointer.AppendToken(name), old, now}
 }
 
 func element(list []gjson.Result, i int) gjson.Result {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/tooltap/tooltap/internal/jsondiff"
 )
@@ -46,10 +47,32 @@ func (t *Tape) explain(missed request) string {
 	var fields []string
 	for _, d := range fewest[:min(len(fewest), maxShown)] {
 		recorded, got := d.Excerpts()
-		fields = append(fields, fmt.Sprintf("%s was %s and is now %s", cmp.Or(d.Path, "params"), recorded, got))
+		fields = append(fields, fmt.Sprintf("%s was %s and is now %s", cmp.Or(d.Pointer, "params"), recorded, got))
 	}
-	return fmt.Sprintf("the cassette does not hold this %s. The nearest is exchange %d, %s, where %s. Record it, or leave a field out with --ignore",
-		missed, nearest.number, nearest.request, strings.Join(fields, ", and "))
+	advice := "Record it"
+	if nearest.request.subject() == missed.subject() && len(fewest) <= maxShown {
+		advice += ignoring(fewest)
+	}
+	return fmt.Sprintf("the cassette does not hold this %s. The nearest is exchange %d, %s, where %s. %s",
+		missed, nearest.number, nearest.request, strings.Join(fields, ", and "), advice)
+}
+
+// ignoring offers the flags that make the differences vanish, as a shell takes them.
+func ignoring(differences []jsondiff.Difference) string {
+	advice := ", or serve with"
+	for _, d := range differences {
+		pointer := string(d.Pointer)
+		if pointer == "" {
+			return ""
+		}
+		if strings.ContainsFunc(pointer, func(r rune) bool {
+			return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("/_-.~", r)
+		}) {
+			pointer = "'" + strings.ReplaceAll(pointer, "'", `'\''`) + "'"
+		}
+		advice += " --ignore " + pointer
+	}
+	return advice
 }
 
 // likeness breaks a tie in favour of values that begin alike, as a typo does.

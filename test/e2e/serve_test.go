@@ -67,7 +67,9 @@ func TestServeMatches(t *testing.T) {
 func TestServeExplainsAMiss(t *testing.T) {
 	p := startReplay(t, recordCalls(t, `{"city":"Paris","days":1}`, `{"city":"Oslo","days":2}`))
 	wantContains(t, "the miss", p.Call("t", `{"city":"Olso","days":2}`).Get("error.message").Str,
-		"exchange 2", `arguments.city was "Oslo" and is now "Olso"`)
+		"exchange 2", `/arguments/city was "Oslo" and is now "Olso"`, "serve with --ignore /arguments/city")
+	wantContains(t, "the miss", p.Call("t", `{"city":"Oslo","days":2,"it's a/b":1}`).Get("error.message").Str, `--ignore '/arguments/it'\''s a~1b'`)
+	wantAbsent(t, "the miss of another tool", p.Call("u", `{"city":"Oslo","days":2}`).Raw, "--ignore")
 	wantContains(t, "the miss", p.Request("prompts/list", "{}").Raw, "-32601", "holds no prompts/list")
 }
 
