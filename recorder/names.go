@@ -36,6 +36,11 @@ func short(id jsonrpc.ID) jsonrpc.ID {
 	return jsonrpc.ID(sum[:])
 }
 
+// idIn returns the stand-in for a member that holds an id or a token.
+func idIn(object jsonrpc.Object, name string) jsonrpc.ID {
+	return short(jsonrpc.IDOf(object.Get(name)))
+}
+
 // keysOf returns an object's distinct keys in order. They are scrubbed, since
 // a map may be keyed by tokens.
 func (o *observer) keysOf(object gjson.Result) []string {

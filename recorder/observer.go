@@ -21,6 +21,7 @@ type observer struct {
 	lines   [3]jsonrpc.Lines // by direction
 	now     time.Time        // when the bytes in hand passed
 	pending pending
+	parked  parked
 	calls   int // requests so far
 	closed  bool
 
@@ -137,6 +138,9 @@ func (o *observer) finish() {
 	for r := o.pending.oldest(); r != nil; r = o.pending.oldest() {
 		o.giveUp(r, sink.Abandoned)
 	}
+	for c := o.parked.quietest(); c != nil; c = o.parked.quietest() {
+		o.unpark(c)
+	}
 	o.ledger.Last = o.event(nil, nil)
 	o.recorder.events = append(o.recorder.events, o.ledger.Close(o.recorder.config.Recorder, false)...)
 	if len(o.recorder.messageQueues) > 0 {
@@ -155,12 +159,11 @@ func (o *observer) event(call *sink.Call, payload sink.Payload) sink.Event {
 }
 
 // emit sends an event to the event sinks.
-func (o *observer) emit(call *sink.Call, payload sink.Payload) {
+func (o *observer) emit(e sink.Event) {
 	if len(o.recorder.eventQueues) == 0 {
 		return
 	}
-	e := o.event(call, payload)
-	if payload.Type() != sink.TypeRequestCompleted {
+	if e.Payload.Type() != sink.TypeRequestCompleted {
 		e.Seq = o.ledger.Seq + 1
 	}
 	o.ledger.Add(e)
@@ -175,7 +178,7 @@ func (o *observer) show(direction sink.Direction, kind sink.Kind, about *request
 	}
 	m := sink.Message{Time: o.now, Session: o.id, Direction: direction, Kind: kind, Method: clip(method)}
 	if about != nil {
-		m.Call, m.Tool = about.number, about.tool()
+		m.Call, m.Tool = about.number, about.call.tool()
 	}
 	switch rules := o.recorder.config.Rules; {
 	case kind == sink.Text:

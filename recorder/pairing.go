@@ -1,20 +1,16 @@
 package recorder
 
 import (
-	"bytes"
 	"cmp"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
-	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink"
 )
 
-// maxValue caps opted-in arguments and results.
-const maxValue = 16 << 10
-
 func (o *observer) request(direction sink.Direction, m jsonrpc.Message, origin Origin) {
+	o.expire()
 	if o.pending.inOrder.Len() >= maxPending {
 		o.giveUp(o.pending.oldest(), sink.Abandoned)
 	}
@@ -27,37 +23,19 @@ func (o *observer) request(direction sink.Direction, m jsonrpc.Message, origin O
 		key:      key{origin.Scope, direction, short(m.ID)},
 		progress: key{origin.Scope, direction, short(jsonrpc.IDOf(m.Params.Meta(jsonrpc.MetaProgressToken)))},
 		number:   o.calls,
-		call: &sink.Call{
-			Number: o.calls, Method: clip(m.Method), RequestID: clip(m.ID.Text()), Start: o.now,
-			FromServer: direction == sink.ToClient, Mocked: o.mocked || origin.Mocked,
-		},
 	}
-	setTraceContext(r.call, m.Params, origin)
-	o.pending.add(r)
-
-	switch {
-	case direction == sink.ToClient:
-	case m.Method == jsonrpc.MethodCallTool:
-		o.startTool(r, m)
-	case m.Method == jsonrpc.MethodGetPrompt:
-		r.prompt = clip(m.Params.Get("name").Str)
-	case m.Method == jsonrpc.MethodListTools:
+	if direction == sink.ToServer {
+		r.identity = o.identityOf(m)
+	}
+	if m.Method == jsonrpc.MethodListTools {
 		r.cursor = cursorIn(m.Params.Get("cursor"))
 	}
+	o.taskAsked(r, m)
+	if r.call = o.resume(r.identity, m.Params); r.call == nil {
+		r.call = o.begin(direction, m, origin)
+	}
+	o.pending.add(r)
 	o.show(direction, sink.Request, r, m.Method, m.Raw)
-}
-
-func (o *observer) startTool(r *request, m jsonrpc.Message) {
-	name := m.Params.Get("name").Str
-	if name == "" {
-		return // no tool was named, so it is a request like any other
-	}
-	arguments := m.Params.Member("arguments")
-	r.started = &sink.ToolStarted{Tool: clip(name), ArgKeys: o.keysOf(gjson.ParseBytes(arguments))}
-	if o.recorder.config.RecordArgs {
-		r.started.Arguments = o.scrubbed(arguments)
-	}
-	o.emit(r.call, r.started)
 }
 
 func (o *observer) response(direction sink.Direction, m jsonrpc.Message, origin Origin) {
@@ -70,26 +48,11 @@ func (o *observer) response(direction sink.Direction, m jsonrpc.Message, origin 
 	if direction == sink.ToClient && !m.Failed() {
 		o.learnServer(r, m.Result)
 	}
-	if r.started != nil {
-		o.completeTool(r, m.Result, m.Error)
-	} else {
-		o.emit(r.call, &sink.RequestCompleted{Prompt: r.prompt, IsError: m.Failed(), ErrorCode: errorCode(m.Error)})
+	if m.Failed() || !o.parkIfInterim(r, m.Result) {
+		o.complete(r.call, endingOf(m))
 	}
+	o.taskAnswered(r, m)
 	o.show(direction, sink.Response, r, r.call.Method, m.Raw)
-}
-
-func (o *observer) completeTool(r *request, result, failure jsonrpc.Object) {
-	completed := &sink.ToolCompleted{Tool: r.tool(), DurationMS: o.now.Sub(r.call.Start).Milliseconds(), Started: r.started}
-	if failure.Present() {
-		completed.IsError, completed.ErrorCode = true, errorCode(failure)
-	} else {
-		completed.IsError, completed.ResultSize = string(result.Member("isError")) == "true", len(result.Raw)
-		if o.recorder.config.RecordResults {
-			completed.Result = o.scrubbed(result.Raw)
-		}
-	}
-	completed.OK = !completed.IsError
-	o.emit(r.call, completed)
 }
 
 func (o *observer) notification(direction sink.Direction, m jsonrpc.Message, origin Origin) {
@@ -99,14 +62,19 @@ func (o *observer) notification(direction sink.Direction, m jsonrpc.Message, ori
 	}
 	var about *request
 	if m.Method == jsonrpc.MethodProgress {
-		token := short(jsonrpc.IDOf(m.Params.Get(jsonrpc.MetaProgressToken)))
+		token := idIn(m.Params, jsonrpc.MetaProgressToken)
 		about = o.pending.byProgress[key{origin.Scope, opposite(direction), token}]
 	}
 	o.show(direction, sink.Notification, about, m.Method, m.Raw)
-	if m.Method != jsonrpc.MethodCancelled {
-		return
+	switch m.Method {
+	case jsonrpc.MethodTaskStatus, jsonrpc.MethodTaskChanged:
+		o.taskNews(opposite(direction), gjson.ParseBytes(m.Params.Raw))
+	case jsonrpc.MethodCancelled:
+		o.cancel(direction, idIn(m.Params, "requestId"), origin)
 	}
-	id := short(jsonrpc.IDOf(m.Params.Get("requestId")))
+}
+
+func (o *observer) cancel(direction sink.Direction, id jsonrpc.ID, origin Origin) {
 	if r := o.pending.find(key{origin.Scope, direction, id}); r != nil {
 		o.giveUp(r, sink.Cancelled)
 	} else if r := o.pending.find(key{origin.Scope, sink.ToServer, id}); r != nil && r.call.Method == jsonrpc.MethodListen {
@@ -117,24 +85,6 @@ func (o *observer) notification(direction sink.Direction, m jsonrpc.Message, ori
 // giveUp ends a request that will get no response. A late one is ignored.
 func (o *observer) giveUp(r *request, outcome sink.Outcome) {
 	o.pending.remove(r)
-	if r.started != nil {
-		o.emit(r.call, r.started.Unanswered(outcome, o.now.Sub(r.call.Start)))
-	} else {
-		o.emit(r.call, &sink.RequestCompleted{Prompt: r.prompt, Outcome: outcome})
-	}
+	o.complete(r.call, ending{outcome: outcome})
 	o.show(opposite(r.key.direction), sink.Unanswered, r, r.call.Method, nil)
-}
-
-func (o *observer) scrubbed(value []byte) []byte {
-	if value == nil {
-		return nil
-	}
-	return bytes.ToValidUTF8(redact.Cap(jsonrpc.Compact(o.recorder.config.Rules.JSON(value)), maxValue), []byte("\uFFFD"))
-}
-
-func errorCode(failure jsonrpc.Object) *int64 {
-	if code := failure.Get("code"); code.Type == gjson.Number {
-		return new(code.Int())
-	}
-	return nil
 }

@@ -20,21 +20,15 @@ type key struct {
 
 // A request waits for its response.
 type request struct {
-	key      key
-	number   int
-	call     *sink.Call
-	started  *sink.ToolStarted // on a tool call
-	prompt   string            // on prompts/get
-	cursor   *string           // on tools/list, after the first page
-	progress key               // its progress token in place of the id, if it has one
-	inOrder  *list.Element
-}
-
-func (r *request) tool() string {
-	if r.started == nil {
-		return ""
-	}
-	return r.started.Tool
+	key       key
+	number    int
+	call      *call
+	identity  identity
+	cursor    *string    // on tools/list, after the first page
+	task      jsonrpc.ID // the task that it asks about
+	wantsTask bool       // it asks to be run as a task
+	progress  key        // its progress token in place of the id, if it has one
+	inOrder   *list.Element
 }
 
 // pending holds the open requests. Some clients use one id for concurrent

@@ -53,7 +53,7 @@ func (o *observer) toolsListed(r *request, result jsonrpc.Object) {
 			})
 		}
 	}
-	o.emit(nil, page)
+	o.emit(o.event(nil, page))
 }
 
 // cursorIn returns a page cursor, or nil. An empty string is a cursor.
@@ -64,9 +64,9 @@ func cursorIn(value gjson.Result) *string {
 	return new(string(short(jsonrpc.IDOf(value))))
 }
 
-// fingerprint hashes a definition, whatever its spacing and key order.
-func fingerprint(definition string) string {
-	canonical := jsontext.Value(definition)
+// fingerprint hashes JSON, whatever its spacing and key order.
+func fingerprint(value string) string {
+	canonical := jsontext.Value(value)
 	_ = canonical.Canonicalize() // one that cannot be is hashed as it came
 	sum := sha256.Sum256(canonical)
 	return hex.EncodeToString(sum[:8])

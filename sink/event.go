@@ -75,6 +75,10 @@ type Call struct {
 	Traceparent string `json:"traceparent,omitzero"`
 	Tracestate  string `json:"tracestate,omitzero"`
 	Mocked      bool   `json:"mocked,omitzero"` // answered by a mock or a cassette
+	// Retries and Task are set on the event that ends a call which took more than
+	// one request. The other fields describe its first.
+	Retries int  `json:"retries,omitzero"` // requests that followed an input_required result
+	Task    bool `json:"task,omitzero"`    // it ran as a task
 }
 
 // Type names a kind of event.

@@ -49,7 +49,8 @@ func (p *player) Answer(m jsonrpc.Message) (reply standin.Reply) {
 		return p.unrecorded(m, key)
 	}
 	n := p.played[r]
-	if n == len(r.takes) && p.tape.options.Strict {
+	// How often a client polls depends on its timing.
+	if n == len(r.takes) && p.tape.options.Strict && m.Method != jsonrpc.MethodGetTask {
 		return p.refuse(m, CodeNotRecorded, fmt.Sprintf("this %s was recorded %s, from exchange %d on, and --strict allows no more", key, term.Count(n, "time"), r.number))
 	}
 	p.played[r] = min(n+1, len(r.takes))

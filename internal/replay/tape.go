@@ -119,6 +119,9 @@ func (t *Tape) requestOf(message []byte) request {
 	if m.Params.Member("_meta") != nil {
 		params = jsonrpc.Delete(params, "_meta")
 	}
+	if m.Params.Member("task") != nil {
+		params = jsonrpc.Delete(params, "task", "ttl")
+	}
 	for _, names := range t.ignore {
 		params = appendWithout(nil, gjson.ParseBytes(params), names)
 	}

@@ -19,6 +19,7 @@ type draft struct {
 	response       []byte
 	bytes          int
 	inOrder        *list.Element
+	tasks          map[string]bool // those that an acknowledged listen still waits for
 }
 
 // A session gathers one conversation's messages into exchanges.
@@ -42,7 +43,9 @@ func (s *session) take(m sink.Message, count *Summary) *draft {
 		count.Trailing += len(s.next.before) + len(s.next.during)
 		count.Lost += m.Missed
 	case m.Kind == sink.Unanswered && fromServer:
-		if s.close(m.Call) != nil {
+		if d := s.close(m.Call); d != nil && d.tasks != nil {
+			return d
+		} else if d != nil {
 			count.Unanswered++
 		}
 	case m.Kind == sink.Response && fromServer:
@@ -87,22 +90,25 @@ func (s *session) addAside(m sink.Message) (complete *draft) {
 		aside = &Aside{Request: m.Body}
 		s.asked[m.Call] = aside
 	}
-	d := s.open[m.Call]
-	if m.Method == jsonrpc.MethodAcknowledged {
-		// A listen may never end, so it is complete now.
-		id := jsonrpc.IDOf(jsonrpc.ParseOne(m.Body).Params.Meta(jsonrpc.MetaSubscriptionID))
-		if complete = s.close(s.listens[id]); complete != nil {
-			complete.during = append(complete.during, aside)
-			return complete
+	params := jsonrpc.ParseOne(m.Body).Params
+	subscription := jsonrpc.IDOf(params.Meta(jsonrpc.MetaSubscriptionID))
+	if call, ok := s.listens[subscription]; ok {
+		listen := s.open[call]
+		listen.during = append(listen.during, aside)
+		s.hold(listen, m)
+		if listen.heardAll(m.Method, params) {
+			return s.close(call)
 		}
+		return nil
 	}
+	d := s.open[m.Call]
 	if newest := s.inOrder.Back(); d == nil && newest != nil {
 		d = newest.Value.(*draft)
 	}
 	switch {
 	case d != nil:
 		d.during = append(d.during, aside)
-	case strings.HasSuffix(m.Method, "/list_changed"):
+	case strings.HasSuffix(m.Method, "/list_changed") && subscription == "":
 		// Servers send these as they start, in a race with the client's next
 		// request. Whichever wins, the tape is the same.
 		d = s.next
@@ -113,6 +119,22 @@ func (s *session) addAside(m sink.Message) (complete *draft) {
 	}
 	s.hold(d, m)
 	return nil
+}
+
+// heardAll reports whether a listen is complete after this message of its own.
+// It may never end, so the acknowledgement will do. But the outcome of a task
+// may be the last thing in a session, and would have no exchange to go with.
+func (d *draft) heardAll(method string, params jsonrpc.Object) bool {
+	switch {
+	case method == jsonrpc.MethodAcknowledged:
+		d.tasks = map[string]bool{}
+		for _, id := range params.Get("notifications").Get("taskIds").Array() {
+			d.tasks[id.Str] = true
+		}
+	case jsonrpc.TaskEnded(params.Get("status").Str):
+		delete(d.tasks, params.Get("taskId").Str)
+	}
+	return d.tasks != nil && len(d.tasks) == 0
 }
 
 func (s *session) hold(d *draft, m sink.Message) {

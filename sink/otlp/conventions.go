@@ -98,6 +98,12 @@ func (a attributes) operation(op operation) attributes {
 
 // request adds what identifies one request, which no metric may carry.
 func (a attributes) request(e sink.Event) attributes {
+	if e.Call.Retries > 0 {
+		a = append(a, attribute.Int("tooltap.retries", e.Call.Retries))
+	}
+	if e.Call.Task {
+		a = append(a, attribute.Bool("tooltap.task", true))
+	}
 	return a.text("mcp.session.id", e.Session).text("jsonrpc.request.id", e.Call.RequestID)
 }
 

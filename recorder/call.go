@@ -1,0 +1,119 @@
+package recorder
+
+import (
+	"bytes"
+	"cmp"
+	"container/list"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/redact"
+	"github.com/tooltap/tooltap/sink"
+)
+
+// maxValue caps opted-in arguments and results.
+const maxValue = 16 << 10
+
+// A call is what events are about. Most take one request; spanning.go has the others.
+type call struct {
+	*sink.Call                   // shared with the sinks, so never changed
+	started    *sink.ToolStarted // on a tool call
+	prompt     string            // on prompts/get
+	retries    int
+
+	// While it is parked.
+	link    link
+	heard   time.Time
+	inOrder *list.Element
+
+	// What is known of its task.
+	status     string    // once it has ended
+	ended      time.Time // when that was first seen
+	fetching   bool      // tasks/result has been sent
+	cancelling bool      // tasks/cancel has been acknowledged
+}
+
+func (c *call) tool() string {
+	if c.started == nil {
+		return ""
+	}
+	return c.started.Tool
+}
+
+// begin makes the call that a request opens.
+func (o *observer) begin(direction sink.Direction, m jsonrpc.Message, origin Origin) *call {
+	c := &call{Call: &sink.Call{
+		Number: o.calls, Method: clip(m.Method), RequestID: clip(m.ID.Text()), Start: o.now,
+		FromServer: direction == sink.ToClient, Mocked: o.mocked || origin.Mocked,
+	}}
+	setTraceContext(c.Call, m.Params, origin)
+	switch name := m.Params.Get("name").Str; {
+	case c.FromServer, name == "": // with no tool named, it is a request like any other
+	case m.Method == jsonrpc.MethodGetPrompt:
+		c.prompt = clip(name)
+	case m.Method == jsonrpc.MethodCallTool:
+		arguments := m.Params.Member("arguments")
+		c.started = &sink.ToolStarted{Tool: clip(name), ArgKeys: o.keysOf(gjson.ParseBytes(arguments))}
+		if o.recorder.config.RecordArgs {
+			c.started.Arguments = o.scrubbed(arguments)
+		}
+		o.emit(o.event(c.Call, c.started))
+	}
+	return c
+}
+
+// An ending is how a call ended: with an outcome in place of an answer, or with
+// as much of the answer as was seen.
+type ending struct {
+	outcome sink.Outcome
+	failed  bool
+	code    *int64
+	result  jsonrpc.Object
+}
+
+func endingOf(response jsonrpc.Message) ending {
+	if !response.Failed() {
+		return ending{result: response.Result}
+	}
+	end := ending{failed: true}
+	if code := response.Error.Get("code"); code.Type == gjson.Number {
+		end.code = new(code.Int())
+	}
+	return end
+}
+
+// complete emits the one event that ends a call.
+func (o *observer) complete(c *call, end ending) {
+	e := o.event(c.Call, nil)
+	e.Time = cmp.Or(c.ended, o.now)
+	if isTask := c.link.task != ""; isTask || c.retries > 0 {
+		e.Call = new(*c.Call)
+		e.Call.Retries, e.Call.Task = c.retries, isTask
+	}
+	switch took := e.Time.Sub(c.Start); {
+	case c.started == nil:
+		e.Payload = &sink.RequestCompleted{Prompt: c.prompt, IsError: end.failed, ErrorCode: end.code, Outcome: end.outcome}
+	case end.outcome != "":
+		e.Payload = c.started.Unanswered(end.outcome, took)
+	default:
+		failed := end.failed || string(end.result.Member("isError")) == "true"
+		completed := &sink.ToolCompleted{
+			Tool: c.tool(), OK: !failed, IsError: failed, DurationMS: took.Milliseconds(),
+			ResultSize: len(end.result.Raw), ErrorCode: end.code, Started: c.started,
+		}
+		if o.recorder.config.RecordResults {
+			completed.Result = o.scrubbed(end.result.Raw)
+		}
+		e.Payload = completed
+	}
+	o.emit(e)
+}
+
+func (o *observer) scrubbed(value []byte) []byte {
+	if value == nil {
+		return nil
+	}
+	return bytes.ToValidUTF8(redact.Cap(jsonrpc.Compact(o.recorder.config.Rules.JSON(value)), maxValue), []byte("\uFFFD"))
+}

@@ -1,0 +1,88 @@
+package recorder
+
+import (
+	"slices"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/sink"
+)
+
+// Tasks have two wire shapes. In 2025-11-25 a task holds only a status, and
+// tasks/result answers as the call would have. In the later extension a
+// finished task holds its result or error.
+
+// callsOf returns the parked calls that a task answers, and notes that they
+// have been heard of. There are several if a server gave one id twice.
+func (o *observer) callsOf(direction sink.Direction, task jsonrpc.ID) []*call {
+	if task == "" {
+		return nil
+	}
+	calls := slices.Clone(o.parked.byLink[link{direction: direction, task: task}])
+	for _, c := range calls {
+		o.parked.touch(c, o.now)
+	}
+	return calls
+}
+
+// taskAsked reads a request that may be about a task.
+func (o *observer) taskAsked(r *request, m jsonrpc.Message) {
+	r.wantsTask = m.Params.Get("task").IsObject()
+	r.task = idIn(m.Params, "taskId")
+	if m.Method == jsonrpc.MethodTaskResult {
+		for _, c := range o.callsOf(r.key.direction, r.task) {
+			c.fetching = true
+		}
+	}
+}
+
+// taskAnswered reads the response to such a request.
+func (o *observer) taskAnswered(r *request, m jsonrpc.Message) {
+	if o.parked.inOrder.Len() == 0 {
+		return
+	}
+	switch direction, method := r.key.direction, r.call.Method; {
+	case method == jsonrpc.MethodTaskResult:
+		for _, c := range o.callsOf(direction, r.task) {
+			o.parked.remove(c)
+			o.complete(c, endingOf(m))
+		}
+	case m.Failed():
+	case method == jsonrpc.MethodCancelTask:
+		// The extension's acknowledgement is empty and binds nobody: a result may yet come.
+		for _, c := range o.callsOf(direction, r.task) {
+			c.cancelling = true
+		}
+		fallthrough
+	case method == jsonrpc.MethodGetTask:
+		o.taskNews(direction, gjson.ParseBytes(m.Result.Raw))
+	case method == jsonrpc.MethodListTasks:
+		for _, task := range m.Result.Get("tasks").ForEach {
+			o.taskNews(direction, task)
+		}
+	}
+}
+
+// taskNews reads the state of a task that a call in direction began.
+func (o *observer) taskNews(direction sink.Direction, task gjson.Result) {
+	calls, status := o.callsOf(direction, short(jsonrpc.IDOf(task.Get("taskId")))), task.Get("status").Str
+	if len(calls) == 0 || !jsonrpc.TaskEnded(status) {
+		return
+	}
+	embedded := jsonrpc.ParseOne([]byte(task.Raw)) // a result or an error makes it read as a response
+	for _, c := range calls {
+		if c.status == "" {
+			c.status, c.ended = clip(status), o.now
+		}
+		switch {
+		case status == jsonrpc.TaskCancelled:
+			o.unpark(c)
+		case embedded.Result.Present() || embedded.Failed():
+			o.parked.remove(c)
+			o.complete(c, endingOf(embedded))
+		case status == jsonrpc.TaskFailed && !c.fetching:
+			o.unpark(c) // clients fetch a result, but seldom a failure
+		}
+	}
+}
