@@ -26,7 +26,7 @@ func main() {
 		}
 	}
 	root := proxyCommand()
-	root.AddCommand(demoCommand(), distillCommand(), flushCommand(), recordCommand(), serveCommand())
+	root.AddCommand(demoCommand(), distillCommand(), flushCommand(), recordCommand(), runCommand(), schemaCommand(), serveCommand(), validateCommand())
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		problem, _, _ := strings.Cut(err.Error(), " in -") // the rest may be a server's secret

@@ -78,6 +78,9 @@ func (c *Client) Call(ctx context.Context, method string, params []byte) (jsonrp
 	}
 }
 
+// Done is closed once the server's output has ended.
+func (c *Client) Done() <-chan struct{} { return c.closed }
+
 // Notify sends a notification. params may be nil.
 func (c *Client) Notify(method string, params []byte) { c.send(jsonrpc.NewRequest("", method, params)) }
 

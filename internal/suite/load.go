@@ -1,0 +1,201 @@
+package suite
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"time"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"github.com/tooltap/tooltap/internal/yamldoc"
+)
+
+type (
+	node   = yamldoc.Node
+	fields = yamldoc.Fields
+)
+
+// A loader gathers a suite from its files.
+type loader struct {
+	yamldoc.Decoder
+	suite   *Suite
+	read    []os.FileInfo
+	servers map[string]*Server
+	drafts  []*draft
+	// named collects the variables in the templates of the server or test being read.
+	named, namedByServers []reference
+
+	defaultServer *node
+	timeout       time.Duration
+	compiled      compiled
+}
+
+// Load reads and checks a suite. Its error has a line for each problem, which
+// begins with the file, line and column.
+func Load(path string) (*Suite, error) {
+	l := &loader{suite: &Suite{Path: path, Variables: map[string]Variable{}}, servers: map[string]*Server{}, timeout: DefaultTimeout}
+	l.compiled = compiled{map[string]*regexp.Regexp{}, map[string]*jsonschema.Resolved{}}
+	if err := l.file(path); err != nil {
+		return nil, err
+	}
+	l.link()
+	if err := l.Err(); err != nil {
+		return nil, err
+	}
+	return l.suite, nil
+}
+
+// file reads a file, unless it has been read before.
+func (l *loader) file(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return fmt.Errorf("cannot read %s: %w", path, errors.Unwrap(err))
+	case info.IsDir():
+		return fmt.Errorf("%s is a folder; name a suite, which may list others under imports", path)
+	case slices.ContainsFunc(l.read, func(other os.FileInfo) bool { return os.SameFile(info, other) }):
+		return nil
+	}
+	l.read, l.suite.files = append(l.read, info), append(l.suite.files, path)
+	root, err := yamldoc.Load(path)
+	if err != nil {
+		return err
+	}
+	if root.Get("exchanges") != nil {
+		return fmt.Errorf("%s is a cassette; make a suite of it with tooltap distill", path)
+	}
+	if version := root.Get("version"); version != nil && l.Count(version) > Version {
+		return yamldoc.Problem{Position: version.Position, Message: fmt.Sprintf("this suite is of version %s, and this tooltap reads version %d; upgrade tooltap", version.Text, Version)}
+	}
+	if imports := root.Get("imports"); imports != nil {
+		for _, item := range l.Items(imports) {
+			if err := l.file(l.path(item)); err != nil {
+				l.Failf(item.Position, "%v", err)
+			}
+		}
+	}
+	l.top(root)
+	return nil
+}
+
+func (l *loader) top(root *node) {
+	lists := map[string]*node{}
+	known := fields{
+		"$schema": ignore, "version": ignore, "imports": ignore,
+		"servers":        l.serverList,
+		"server":         func(n *node) { l.server("default", n) },
+		"default_server": func(n *node) { l.defaultServer = n },
+		"variables":      l.variables,
+		"run_options":    l.runOptions,
+		"performance": func(n *node) {
+			l.Fields(n, "performance", fields{"default_timeout_ms": func(n *node) { l.timeout = l.milliseconds(n) }})
+		},
+		"budget": func(n *node) { l.warn(n, "budget has no effect: tooltap calls no model") },
+	}
+	for _, list := range testLists {
+		known[list] = func(n *node) { lists[list] = n }
+	}
+	l.refuse(known, "tooltap runs only deterministic tests, and calls no model", "evals", "agents", "model_compatibility")
+	l.refuse(known, "write the calls as tests under tools, with capture and run_options.ordered", "scenarios", "fixtures", "corpus")
+	l.Fields(root, "a suite", known)
+	if n := root.Get("server"); n != nil && root.Get("servers") != nil {
+		l.Failf(n.Position, "give either server or servers, not both")
+	}
+	for _, list := range testLists {
+		if n := lists[list]; n != nil {
+			for _, item := range l.Items(n) {
+				l.test(list, item)
+			}
+		}
+	}
+}
+
+func (l *loader) variables(n *node) {
+	for _, m := range l.Members(n) {
+		var v Variable
+		if m.Value.Kind == yamldoc.Mapping {
+			value := func(n *node) { v.Default = n.JSON() }
+			l.Fields(m.Value, "a variable", fields{
+				"value": value, "default": value,
+				"from_env": func(n *node) { v.FromEnv = l.name(n) },
+				"secret":   func(n *node) { v.Secret = l.Bool(n) },
+			})
+			if len(m.Value.Members) == 0 || len(m.Value.Members) == 1 && m.Value.Get("secret") != nil {
+				l.Failf(m.Key.Position, "a variable needs from_env or value")
+			}
+		} else {
+			v.Default = m.Value.JSON()
+		}
+		l.suite.Variables[l.variableName(m.Key)] = v
+	}
+}
+
+func (l *loader) variableName(n *node) string {
+	if !isVariableName(n.Text) {
+		l.Failf(n.Position, "a variable's name may hold only letters, digits, _, - and .")
+	}
+	return n.Text
+}
+
+func (l *loader) runOptions(n *node) {
+	l.Fields(n, "run_options", fields{
+		"ordered": func(n *node) { l.suite.Ordered = l.Bool(n) },
+		"parallel": func(n *node) {
+			var err error
+			if l.suite.Parallel, err = ParseParallel(n.Text); err != nil {
+				l.Failf(n.Position, "%v", err)
+			}
+		},
+		"restart_policy": func(n *node) {
+			if l.choice(n, "restart_policy", "per_run", "per_file", "per_test") != "per_run" {
+				l.warn(n, "restart_policy "+n.Text+" acts as per_run: each server starts once")
+			}
+		},
+	})
+}
+
+func ignore(*node) {}
+
+// refuse makes keys known, so as to refuse them by name.
+func (l *loader) refuse(known fields, why string, keys ...string) {
+	for _, key := range keys {
+		known[key] = func(n *node) { l.Failf(n.Position, "%s is not supported: %s", key, why) }
+	}
+}
+
+func (l *loader) warn(n *node, message string) {
+	l.suite.Warnings = append(l.suite.Warnings, yamldoc.Problem{Position: n.Position, Message: message})
+}
+
+func (l *loader) choice(n *node, noun string, choices ...string) string {
+	if !slices.Contains(choices, l.Text(n)) {
+		l.Unknown(n.Position, noun, n.Text, slices.Values(choices))
+	}
+	return n.Text
+}
+
+// name returns text that is not empty.
+func (l *loader) name(n *node) string {
+	if l.Text(n) == "" && n.Kind == yamldoc.String {
+		l.Failf(n.Position, "this may not be empty")
+	}
+	return n.Text
+}
+
+func (l *loader) milliseconds(n *node) time.Duration {
+	return time.Duration(l.Count(n)) * time.Millisecond
+}
+
+// path reads a path that is relative to the file which holds it.
+func (l *loader) path(n *node) string {
+	path := filepath.FromSlash(cmp.Or(l.name(n), "."))
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(filepath.Dir(n.File), path)
+}

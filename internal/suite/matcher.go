@@ -1,0 +1,141 @@
+package suite
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tidwall/gjson"
+
+	"github.com/tooltap/tooltap/internal/yamldoc"
+	"github.com/tooltap/tooltap/redact"
+)
+
+// A matcher is a question about a value.
+type matcher struct {
+	name    string
+	negated bool
+	operand Template
+	// These are compiled at load, unless the operand names variables.
+	regex  *regexp.Regexp
+	schema *jsonschema.Resolved
+}
+
+// compiled holds operands by their text, since a long suite repeats a few.
+type compiled struct {
+	regexes map[string]*regexp.Regexp
+	schemas map[string]*jsonschema.Resolved
+}
+
+func (l *loader) matcher(n *node) (m matcher) {
+	known := fields{
+		"exact":     func(n *node) { m = matcher{name: "exact", operand: l.template(n)} },
+		"contains":  func(n *node) { m = matcher{name: "contains", operand: l.template(n)} },
+		"icontains": func(n *node) { m = matcher{name: "icontains", operand: l.textTemplate(n)} },
+		"regex": func(n *node) {
+			m = matcher{name: "regex", operand: l.textTemplate(n)}
+			if regex := l.regex(n, m.pattern(nil)); m.operand.Variables() == nil {
+				m.regex = regex
+			}
+		},
+		"schema": func(n *node) {
+			if m = (matcher{name: "schema", operand: l.template(n)}); m.operand.Variables() == nil {
+				m.schema = l.schema(n, m.operand.JSON(nil))
+			}
+		},
+		"not": func(n *node) {
+			m = l.matcher(n)
+			m.negated = !m.negated
+		},
+	}
+	l.refuse(known, "tooltap calls no model", "llm-judge")
+	l.refuse(known, "use exact, or tooltap distill", "snapshot")
+	l.Fields(n, "a matcher, such as {exact: 1},", known)
+	if n.Kind == yamldoc.Null || n.Kind == yamldoc.Mapping && len(n.Members) != 1 {
+		l.Failf(n.Position, "a matcher has exactly one of exact, contains, icontains, regex, schema and not")
+	}
+	return m
+}
+
+func (l *loader) regex(n *node, pattern string) *regexp.Regexp {
+	if regex := l.compiled.regexes[pattern]; regex != nil {
+		return regex
+	}
+	regex, err := regexp.Compile(pattern)
+	if err != nil {
+		l.Failf(n.Position, "%v (the syntax is RE2, with no lookaround or backreference)", err)
+	}
+	l.compiled.regexes[pattern] = regex
+	return regex
+}
+
+// pattern returns the regex with its variables quoted.
+func (m matcher) pattern(values Values) string {
+	return m.operand.fill(func(name string) string {
+		quoted := regexp.QuoteMeta(AnySecret(textOf(values[name])))
+		return "(?:" + strings.ReplaceAll(quoted, regexp.QuoteMeta(Secret), redact.Marker().String()) + ")"
+	})
+}
+
+// holds answers the question, leaving negation aside.
+func (m matcher) holds(value gjson.Result, values Values) bool {
+	switch m.name {
+	case "schema":
+		return m.validate(value, values) == nil
+	case "exact":
+		return equal(cmp.Or(value.Raw, "null"), string(m.operand.JSON(values)))
+	case "contains":
+		return contains(value, gjson.ParseBytes(m.operand.JSON(values)))
+	case "icontains":
+		fold := func(text string) string { return strings.ToLower(strings.ToUpper(AnySecret(text))) }
+		return value.Type != gjson.Null && strings.Contains(fold(textOf(value)), fold(m.operand.Text(values)))
+	}
+	regex := m.regex
+	if regex == nil {
+		regex, _ = regexp.Compile(m.pattern(values)) // it compiled at load, so only its size can be at fault
+	}
+	return regex != nil && value.Type != gjson.Null && regex.MatchString(textOf(value))
+}
+
+func equal(a, b string) bool { return a == b || AnySecret(canonical(a)) == AnySecret(canonical(b)) }
+
+// contains looks for text in a value's text, and for anything else among its parts.
+func contains(value, part gjson.Result) bool {
+	if part.Type != gjson.String {
+		value = unwrap(value)
+	}
+	switch {
+	case value.Type == gjson.Null:
+		return false
+	case value.IsArray() && !part.IsArray() && slices.ContainsFunc(value.Array(), func(item gjson.Result) bool { return includes(item, part) }):
+		return true
+	case part.Type == gjson.String || value.Type == gjson.String:
+		return strings.Contains(AnySecret(textOf(value)), AnySecret(textOf(part)))
+	}
+	return includes(value, part)
+}
+
+// includes reports whether a value is part, but for further members and elements.
+func includes(value, part gjson.Result) bool {
+	switch {
+	case value.IsObject() && part.IsObject():
+		members := value.Map()
+		for key, want := range part.ForEach {
+			if !includes(members[key.Str], want) {
+				return false
+			}
+		}
+		return true
+	case value.IsArray() && part.IsArray():
+		items := value.Array()
+		for _, want := range part.Array() {
+			if !slices.ContainsFunc(items, func(item gjson.Result) bool { return includes(item, want) }) {
+				return false
+			}
+		}
+		return true
+	}
+	return equal(cmp.Or(value.Raw, "null"), part.Raw)
+}

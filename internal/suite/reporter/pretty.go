@@ -1,0 +1,106 @@
+// Package reporter writes the outcome of a run for people and for programs.
+// A [runner.Report] is scrubbed already; here its text is only kept from being
+// taken for terminal controls or markup.
+package reporter
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/tooltap/tooltap/coverage"
+	"github.com/tooltap/tooltap/internal/suite/runner"
+	"github.com/tooltap/tooltap/internal/term"
+)
+
+// The SGR codes of the colours.
+const (
+	dim   = "2"
+	red   = "31"
+	green = "32"
+)
+
+// maxListed is how many uncalled tools the summary names.
+const maxListed = 50
+
+// Pretty writes a line for each test as it ends, and then a summary.
+type Pretty struct {
+	Out    io.Writer
+	Colour bool
+}
+
+// Result writes one test, and why it failed.
+func (p Pretty) Result(r runner.Result) {
+	verdict := p.paint(green, "PASS")
+	if !r.Passed() {
+		verdict = p.paint(red, "FAIL")
+	}
+	var text strings.Builder
+	fmt.Fprintln(&text, verdict, term.Clean(r.Name), p.paint(dim, "("+brief(r.Duration)+")"))
+	for _, line := range details(r) {
+		switch {
+		case strings.HasPrefix(line, "  - "):
+			line = p.paint(green, line)
+		case strings.HasPrefix(line, "  + "):
+			line = p.paint(red, line)
+		default:
+			line = term.Clean(line)
+		}
+		fmt.Fprintln(&text, "    ", line)
+	}
+	fmt.Fprint(p.Out, text.String())
+}
+
+// Summary writes the coverage and the count.
+func (p Pretty) Summary(report *runner.Report) {
+	fmt.Fprintln(p.Out)
+	for _, s := range report.Servers {
+		if c := s.Coverage; c.Catalog != coverage.CatalogUnseen && len(c.Advertised) > 0 {
+			line := fmt.Sprintf("%s: tests call %d of %s", s.Name, len(c.Advertised)-len(c.NeverCalled), term.Count(len(c.Advertised), "advertised tool"))
+			if n := len(c.NeverCalled); n > 0 {
+				line += "; no test calls " + strings.Join(c.NeverCalled[:min(n, maxListed)], ", ")
+				if n > maxListed {
+					line += fmt.Sprintf(" and %d more", n-maxListed)
+				}
+			}
+			fmt.Fprintln(p.Out, term.Clean(line))
+		}
+	}
+	failed, colour := report.Failed(), green
+	if failed > 0 {
+		colour = red
+	}
+	fmt.Fprintln(p.Out, p.paint(colour, fmt.Sprintf("%d passed, %d failed in %s", len(report.Results)-failed, failed, brief(report.Duration))))
+}
+
+func (p Pretty) paint(colour, text string) string {
+	if !p.Colour {
+		return term.Clean(text)
+	}
+	return "\x1b[" + colour + "m" + term.Clean(text) + "\x1b[0m"
+}
+
+// details returns the lines that explain a result.
+func details(r runner.Result) (lines []string) {
+	for _, f := range r.Failures {
+		lines = append(append(lines, fmt.Sprintf("%s:%d: %s", f.File, f.Line, f.Lines[0])), f.Lines[1:]...)
+	}
+	for _, warning := range r.Warnings {
+		lines = append(lines, "warning: "+warning)
+	}
+	if r.Stderr != "" {
+		lines = append(lines, "the server's stderr:")
+		for line := range strings.Lines(r.Stderr) {
+			lines = append(lines, "  | "+strings.ReplaceAll(strings.TrimRight(line, "\r\n"), "\t", "    "))
+		}
+	}
+	return lines
+}
+
+func brief(d time.Duration) string {
+	if d < time.Second {
+		return fmt.Sprintf("%dms", d.Milliseconds())
+	}
+	return d.Round(10 * time.Millisecond).String()
+}

@@ -1,0 +1,79 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+
+	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/replay"
+	"github.com/tooltap/tooltap/internal/suite"
+	"github.com/tooltap/tooltap/sink/cassette"
+)
+
+// newSession chooses a server's target, and starts nothing yet.
+func (r *run) newSession(server *suite.Server) *session {
+	s := &session{Server: server, run: r}
+	env, envErr := r.environment(server)
+	if r.Target != nil {
+		s.target = r.Target(server, env)
+	}
+	switch s.live = s.target != nil || server.Cassette == ""; {
+	case s.live && envErr != nil:
+		s.unusable = envErr
+	case s.target != nil:
+	case server.Cassette != "":
+		s.target, s.unusable = s.tape()
+	case server.Command != nil:
+		s.target, s.unusable = r.command(server, env)
+	default:
+		s.unusable = errors.New("this build cannot reach a server by its url; give its command, or pass --server-command")
+	}
+	return s
+}
+
+func (r *run) environment(server *suite.Server) ([]string, error) {
+	values, err := r.variables.of(true, slices.Collect(maps.Values(server.Env))...)
+	env := slices.Clone(r.Env)
+	for name, value := range server.Env {
+		env = append(env, name+"="+value.Text(values))
+	}
+	return env, err
+}
+
+func (r *run) command(server *suite.Server, env []string) (proxy.Target, error) {
+	values, err := r.variables.of(true, server.Command...)
+	if err != nil {
+		return nil, err
+	}
+	if info, err := os.Stat(server.Dir); err != nil || !info.IsDir() {
+		return nil, fmt.Errorf("the server's cwd, %s, is not a folder", server.Dir)
+	}
+	command := proxy.Command{Env: env, Dir: server.Dir}
+	for _, word := range server.Command {
+		command.Args = append(command.Args, word.Text(values))
+	}
+	return command, nil
+}
+
+func (s *session) tape() (proxy.Target, error) {
+	c, err := cassette.Load(s.Cassette)
+	if err != nil {
+		return nil, err
+	}
+	for i, e := range c.Exchanges {
+		c.Exchanges[i].Request = s.asOnTape(e.Request)
+	}
+	tape, err := replay.New(c, replay.Options{Rules: s.run.Rules, Missed: func(reason string) { s.misses.Store(reason, true) }})
+	if err != nil {
+		return nil, err
+	}
+	return tape.Target(), nil
+}
+
+// asOnTape returns JSON in the form in which requests are matched with a cassette's.
+func (s *session) asOnTape(json []byte) []byte {
+	return []byte(suite.AnySecret(string(s.run.Rules.JSON(json))))
+}

@@ -1,0 +1,150 @@
+package runner
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/suite"
+	"github.com/tooltap/tooltap/redact"
+)
+
+const (
+	maxPages  = 10_000
+	maxRounds = 100
+	// maxTimeouts in a row, and then no answer to a probe, mean that a server hangs.
+	maxTimeouts = 3
+)
+
+var errTimeout = errors.New("no answer")
+
+// request returns the final response to a method, however many exchanges that takes.
+func (s *session) request(ctx context.Context, method string, params []byte) (jsonrpc.Message, error) {
+	switch {
+	case method == jsonrpc.MethodInitialize && s.modern():
+		return s.call(ctx, jsonrpc.MethodDiscover, params)
+	case method == jsonrpc.MethodInitialize:
+		return s.hello, nil
+	case suite.ListedAs(method) != "":
+		return s.list(ctx, method)
+	}
+	next := params
+	for range maxRounds {
+		response, err := s.call(ctx, method, next)
+		if err != nil || !needsInput(response) {
+			return response, err
+		}
+		if next = s.withInput(params, response); next == nil {
+			return response, nil
+		}
+	}
+	return jsonrpc.Message{}, fmt.Errorf("the server still asked for input after %d rounds", maxRounds)
+}
+
+func needsInput(response jsonrpc.Message) bool {
+	return response.Result.Get("resultType").Str == "input_required"
+}
+
+// withInput returns the params of the next round, or nil if a question has no reply.
+func (s *session) withInput(params []byte, interim jsonrpc.Message) []byte {
+	var responses [][]byte
+	for key, question := range interim.Result.Get("inputRequests").ForEach {
+		result := s.answer(jsonrpc.Message{Method: question.Get("method").Str})
+		if result == nil {
+			return nil
+		}
+		responses = append(responses, fmt.Appendf(nil, "%s:%s", jsonrpc.Quote(key.Str), result))
+	}
+	if responses != nil {
+		params = jsonrpc.Set(params, fmt.Appendf(nil, "{%s}", bytes.Join(responses, []byte(","))), "inputResponses")
+	}
+	if state := interim.Result.Member("requestState"); state != nil {
+		params = jsonrpc.Set(params, state, "requestState")
+	}
+	return params
+}
+
+// list returns the last page of a listing, with the items of them all.
+func (s *session) list(ctx context.Context, method string) (jsonrpc.Message, error) {
+	member := suite.ListedAs(method)
+	var items []string
+	params := []byte("{}")
+	for page := range maxPages {
+		response, err := s.call(ctx, method, params)
+		if err != nil || response.Failed() {
+			return response, err
+		}
+		for _, item := range response.Result.Get(member).Array() {
+			items = append(items, item.Raw)
+		}
+		// Only the later revisions say that an empty cursor is one.
+		if cursor := response.Result.Get("nextCursor"); cursor.Type == gjson.String && (cursor.Str != "" || s.modern()) {
+			next := fmt.Appendf(nil, `{"cursor":%s}`, cursor.Raw)
+			if slices.Equal(next, params) {
+				return response, fmt.Errorf("%s does not end: a page names itself as the next", method)
+			}
+			params = next
+			continue
+		}
+		if page > 0 {
+			response = jsonrpc.ParseOne(jsonrpc.Set(response.Raw, []byte("["+strings.Join(items, ",")+"]"), "result", member))
+		}
+		if method == jsonrpc.MethodListTools {
+			s.catalog.Store(&response)
+		}
+		return response, nil
+	}
+	return jsonrpc.Message{}, fmt.Errorf("%s has more than %d pages", method, maxPages)
+}
+
+// call makes one exchange.
+func (s *session) call(ctx context.Context, method string, params []byte) (jsonrpc.Message, error) {
+	switch {
+	case ctx.Err() != nil:
+		return jsonrpc.Message{}, context.Cause(ctx)
+	case s.hung.Load():
+		return jsonrpc.Message{}, errors.New("not run: the server has stopped answering")
+	case !s.live:
+		params = s.asOnTape(params)
+	case redact.Marker().Match(params):
+		return jsonrpc.Message{}, errMarker
+	}
+	if s.modern() {
+		params = jsonrpc.Set(params, fmt.Appendf(nil, `{%q:%q,"io.modelcontextprotocol/clientCapabilities":%s,"io.modelcontextprotocol/clientInfo":%s}`,
+			jsonrpc.MetaProtocolVersion, s.ProtocolVersion, s.Capabilities, s.clientInfo()), "_meta")
+	}
+	response, err := s.client.Call(ctx, method, params)
+	if err != nil {
+		return response, s.explain(err)
+	}
+	s.timeouts.Store(0)
+	reason := response.Error.Get("message").Str
+	if _, missed := s.misses.Load(reason); missed {
+		reason, _, _ = strings.Cut(reason, ". Record it") // the rest is advice for serve
+		return response, fmt.Errorf("%s; run --update-cassettes records the suite's calls", reason)
+	}
+	return response, nil
+}
+
+// timedOut spares the remaining tests their timeouts, once the server answers nothing at all.
+func (s *session) timedOut(ctx context.Context) {
+	if s.timeouts.Add(1) != maxTimeouts {
+		return
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, 5*grace, errTimeout)
+	defer cancel()
+	if _, err := s.call(ctx, jsonrpc.MethodPing, []byte("{}")); errors.Is(err, errTimeout) { // a refusal is a sign of life too
+		s.hung.Store(true)
+	}
+}
+
+func (s *session) describeError(response jsonrpc.Message) string {
+	const longest = 600
+	return string(redact.Cap(s.run.variables.scrubJSON(response.Error.Raw), longest))
+}

@@ -1,0 +1,171 @@
+package runner
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/tooltap/tooltap/internal/client"
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/suite"
+)
+
+const (
+	// grace is how long a server gets to end after EOF, and again after each signal.
+	grace = 2 * time.Second
+	// keptStderr is how much of the end of a server's stderr is kept.
+	keptStderr = 64 << 10
+)
+
+// A session is the one conversation with a server that its tests share.
+type session struct {
+	*suite.Server
+	run    *run
+	target proxy.Target
+	live   bool
+	misses sync.Map // the messages with which a tape refused requests
+	stderr tail
+
+	// These are set by the time opening is done.
+	opening  sync.Once
+	unusable error
+	notReady bool
+	conn     proxy.Conn
+	client   *client.Client
+	hello    jsonrpc.Message
+	ended    chan struct{}
+	status   int // set once ended is closed
+
+	// turn is held alone by a test with replies: a server's request does not
+	// say which call it belongs to.
+	turn     sync.RWMutex
+	script   atomic.Pointer[script]
+	standing *script // the server's own replies
+
+	timeouts atomic.Int32 // in a row
+	hung     atomic.Bool
+	catalog  atomic.Pointer[jsonrpc.Message] // the last answer to tools/list
+}
+
+// modern reports whether the revision is one with no handshake.
+func (s *session) modern() bool { return s.ProtocolVersion > jsonrpc.LatestLegacyRevision }
+
+// open starts the server, the first time that it is called.
+func (s *session) open(ctx context.Context) error {
+	s.opening.Do(func() {
+		if s.unusable = cmp.Or(s.unusable, context.Cause(ctx)); s.unusable == nil {
+			s.unusable = s.start(ctx)
+		}
+	})
+	return s.unusable
+}
+
+func (s *session) start(ctx context.Context) (err error) {
+	if s.standing, err = s.standingScript(); err != nil {
+		return err
+	}
+	conn, err := s.target.Open(&s.stderr)
+	if err != nil {
+		return err
+	}
+	s.conn, s.ended, s.client = conn, make(chan struct{}), client.New(conn, s.answer)
+	go func() {
+		s.status = conn.Wait()
+		close(s.ended)
+	}()
+	if s.modern() {
+		return nil
+	}
+
+	wait := cmp.Or(s.run.WaitForReady, s.WaitForReady)
+	limit := cmp.Or(wait, suite.DefaultTimeout)
+	late := fmt.Errorf("the server did not answer initialize within %v; --wait-for-ready sets that time", limit)
+	ctx, cancel := context.WithTimeoutCause(ctx, limit, late)
+	defer cancel()
+	s.hello, err = s.client.Initialize(ctx, fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`,
+		cmp.Or(s.ProtocolVersion, jsonrpc.LatestLegacyRevision), s.Capabilities, s.clientInfo()))
+	s.notReady = wait != 0 && errors.Is(err, late)
+	if err == nil && s.hello.Failed() {
+		return fmt.Errorf("the server refused initialize with %s; if it speaks only a revision with no handshake, set protocol_version", s.describeError(s.hello))
+	}
+	return s.explain(err)
+}
+
+func (s *session) clientInfo() []byte {
+	return fmt.Appendf(nil, `{"name":"tooltap","version":%s}`, jsonrpc.Quote(s.run.Version))
+}
+
+// explain adds the exit status to the end of a connection. By then all stderr has come.
+func (s *session) explain(err error) error {
+	if !errors.Is(err, client.ErrClosed) || s.hung.Load() {
+		return err
+	}
+	if !s.endsWithin(grace) {
+		s.hung.Store(true)
+		return err
+	}
+	return fmt.Errorf("the server exited with status %d before it answered", s.status)
+}
+
+func (s *session) endsWithin(limit time.Duration) bool {
+	select {
+	case <-s.ended:
+		return true
+	case <-time.After(limit):
+		return false
+	}
+}
+
+// close ends the server in the steps that the protocol lays down.
+func (s *session) close() {
+	if s.conn == nil {
+		return
+	}
+	go s.conn.CloseWrite() //nolint:errcheck // it may wait behind a write that the server never reads
+	for _, signal := range []os.Signal{syscall.SIGTERM, os.Kill} {
+		if !s.endsWithin(grace) {
+			s.conn.Signal(signal)
+		}
+	}
+	if s.endsWithin(grace) {
+		select {
+		case <-s.client.Done():
+		case <-time.After(grace):
+		}
+	}
+	_ = s.conn.CloseRead()
+}
+
+// A tail keeps the last whole lines that were written to it.
+type tail struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+func (t *tail) Write(chunk []byte) (int, error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.text = append(t.text, chunk...); len(t.text) > 2*keptStderr {
+		// Half a line could hold half a secret, which no rule would know.
+		_, whole, _ := bytes.Cut(t.text[len(t.text)-keptStderr:], []byte("\n"))
+		t.text = bytes.Clone(whole)
+	}
+	return len(chunk), nil
+}
+
+// take returns what was written since the last call.
+func (t *tail) take() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	text := string(t.text)
+	t.text = nil
+	return text
+}

@@ -1,0 +1,110 @@
+package suite
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/url"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/google/jsonschema-go/jsonschema"
+	"github.com/tidwall/gjson"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+)
+
+func (l *loader) schema(n *node, text []byte) *jsonschema.Resolved {
+	if schema := l.compiled.schemas[string(text)]; schema != nil {
+		return schema
+	}
+	schema, err := compileSchema(text)
+	if err != nil {
+		l.Failf(n.Position, "not a usable JSON Schema: %v", err)
+	}
+	l.compiled.schemas[string(text)] = schema
+	return schema
+}
+
+// compileSchema fetches nothing: a $ref must point into the schema itself.
+func compileSchema(text []byte) (*jsonschema.Resolved, error) {
+	var schema jsonschema.Schema
+	if err := json.Unmarshal(text, &schema); err != nil {
+		return nil, err
+	}
+	c := loopCheck{root: text, open: map[string]bool{}}
+	if err := c.everywhere(gjson.ParseBytes(text)); err != nil {
+		return nil, err
+	}
+	return schema.Resolve(nil)
+}
+
+func (m matcher) validate(value gjson.Result, values Values) (err error) {
+	schema := m.schema
+	if schema == nil {
+		if schema, err = compileSchema(m.operand.JSON(values)); err != nil {
+			return err
+		}
+	}
+	var instance any
+	if err := json.Unmarshal([]byte(cmp.Or(value.Raw, "null")), &instance); err != nil {
+		return err
+	}
+	return schema.Validate(instance)
+}
+
+// A loopCheck finds a $ref that leads back to itself without going into the
+// value, on which the validator would overflow its stack.
+type loopCheck struct {
+	root []byte
+	open map[string]bool // true while a $ref is being followed, false once it is cleared
+}
+
+func (c loopCheck) everywhere(value gjson.Result) error {
+	if value.Type != gjson.JSON {
+		return nil
+	}
+	if err := c.inPlace(value); err != nil {
+		return err
+	}
+	for _, child := range value.ForEach {
+		if err := c.everywhere(child); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c loopCheck) inPlace(schema gjson.Result) (err error) {
+	for key, value := range schema.ForEach {
+		switch key.Str {
+		case "$ref", "$dynamicRef":
+			if value.Type == gjson.String {
+				err = cmp.Or(err, c.follow(value.Str))
+			}
+		case "not", "if", "then", "else":
+			err = cmp.Or(err, c.inPlace(value))
+		case "allOf", "anyOf", "oneOf", "dependentSchemas", "dependencies":
+			for _, each := range value.ForEach {
+				err = cmp.Or(err, c.inPlace(each))
+			}
+		}
+	}
+	return err
+}
+
+func (c loopCheck) follow(ref string) error {
+	if open, seen := c.open[ref]; open {
+		return errors.New("the $ref " + ref + " leads back to itself")
+	} else if seen {
+		return nil
+	}
+	u, err := url.Parse(ref)
+	if err != nil || ref == "" || ref[0] != '#' || !jsontext.Pointer(u.Fragment).IsValid() {
+		return errors.New("a $ref must point into the same schema, as #/$defs/name does")
+	}
+	c.open[ref] = true
+	err = c.inPlace(jsonrpc.Get(c.root, slices.Collect(jsontext.Pointer(u.Fragment).Tokens())...))
+	c.open[ref] = false
+	return err
+}

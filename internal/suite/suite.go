@@ -1,0 +1,150 @@
+// Package suite reads test suites for MCP servers, and judges responses by them.
+// Its subpackages run a suite and report on the run.
+//
+// [Load] reads the files (load.go, servers.go, tests.go) and ties the parts
+// together (link.go). An [Assertion] picks a value out of a response with a
+// [Target] and gives it to a matcher. A [Template] is any value that may name variables.
+package suite
+
+import (
+	"slices"
+	"time"
+
+	"github.com/tooltap/tooltap/internal/yamldoc"
+)
+
+// Version is the newest version of the suite format.
+const Version = 1
+
+// DefaultTimeout is how long a test waits, unless the suite says otherwise.
+const DefaultTimeout = 30 * time.Second
+
+// MethodReadResource is the method of a resource test.
+const MethodReadResource = "resources/read"
+
+// A Suite is a valid file, with its imports.
+type Suite struct {
+	Path      string
+	Servers   []*Server
+	Variables map[string]Variable
+	// Tests are in the order in which they start.
+	Tests []*Test
+	// Parallel is how many tests run at once; 0 means one for each CPU.
+	Parallel int
+	// Ordered keeps each server to one test at a time.
+	Ordered bool
+	// Warnings name what is accepted, but does less than it says.
+	Warnings []yamldoc.Problem
+
+	files []string
+}
+
+// A Server has one of Cassette, Command and URL.
+type Server struct {
+	yamldoc.Position
+	Name string
+	// Cassette is a path from the working folder.
+	Cassette string
+
+	Command []Template
+	Env     map[string]Template
+	// Dir is where the command runs, as a path from the working folder.
+	Dir string
+
+	URL  Template
+	HTTP HTTP
+
+	// WaitForReady bounds the handshake, if it is not 0.
+	WaitForReady time.Duration
+	// ProtocolVersion is empty for the latest revision that has a handshake.
+	ProtocolVersion string
+	Capabilities    []byte // JSON
+	// Replies answer what no test has a reply for. The last of each method repeats.
+	Replies Replies
+}
+
+// HTTP says how a URL is reached.
+type HTTP struct {
+	BearerTokenEnv          string
+	Headers                 map[string]Header
+	Timeout, ConnectTimeout time.Duration
+	HealthURL               string
+}
+
+// A Header has a value, or names the environment variable that holds it.
+type Header struct {
+	Value Template
+	Env   string
+}
+
+// Replies hold results for the server's requests, by method and in order.
+type Replies map[string][]Template
+
+// A Variable takes its value from the environment, or else from the suite.
+type Variable struct {
+	FromEnv string
+	Default []byte // JSON; nil if there is none
+	Secret  bool
+}
+
+// A Test is one request, and what is expected of the response.
+type Test struct {
+	yamldoc.Position
+	Name   string
+	Server *Server
+	Method string
+	// Subject is the tool, prompt or URI; it is absent from a listing and from initialize.
+	Subject     Template
+	Args        Template
+	Replies     Replies
+	Destructive bool
+	Timeout     time.Duration
+
+	Captures    []Capture
+	Assertions  []Assertion
+	MaxDuration time.Duration // 0 means any
+	MaxTokens   TokenBudget
+
+	// Uses lists the variables that the test names, each once.
+	Uses []Use
+}
+
+// A Use is a variable that a test names.
+type Use struct {
+	Name string
+	// From is the last test before this one to capture it; nil for one of [Suite.Variables].
+	From *Test
+}
+
+// A TokenBudget bounds the estimated size of a result.
+type TokenBudget struct {
+	Tokens    int // 0 means any
+	ImageCost int
+	WarnOnly  bool
+}
+
+// ListedAs returns the member of the result that a listing fills, or "" if the method is none.
+func ListedAs(method string) string {
+	switch method {
+	case "tools/list":
+		return "tools"
+	case "prompts/list":
+		return "prompts"
+	case "resources/list":
+		return "resources"
+	case "resources/templates/list":
+		return "resourceTemplates"
+	}
+	return ""
+}
+
+// Inputs lists the files that a run reads: the suite's own, and its cassettes.
+func (s *Suite) Inputs() []string {
+	paths := slices.Clone(s.files)
+	for _, server := range s.Servers {
+		if server.Cassette != "" {
+			paths = append(paths, server.Cassette)
+		}
+	}
+	return paths
+}
