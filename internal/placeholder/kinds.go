@@ -81,6 +81,12 @@ var kinds = sync.OnceValue(func() []*kind {
 	return all
 })
 
+// mayBegin rules out most words of prose before any kind is asked. A value
+// begins with a digit, a long word of hex, or the name of a weekday.
+func mayBegin(word []byte) bool {
+	return word[0] <= '9' || len(word)%8 == 0 && word[0]|0x20 <= 'f' || len(word) == 3 && word[0] <= 'Z'
+}
+
 func kindNamed(name string) *kind {
 	for _, k := range kinds() {
 		if k.name == name {

@@ -42,6 +42,9 @@ func matchAt(doc []byte, start int) match {
 	for end < len(doc) && isAlphanumeric(doc[end]) {
 		end++
 	}
+	if !mayBegin(doc[start:end]) {
+		return match{start: start, end: end}
+	}
 	for _, k := range kinds() {
 		if !k.begins(doc[start:end], byteAt(doc, end)) {
 			continue

@@ -36,6 +36,9 @@ type file struct {
 	source Meta
 	fsync  bool
 
+	open   *lockedfile.File // unlocked between exchanges; may be nil
+	opened fs.FileInfo
+
 	run    int
 	mark   []byte // the start of our last exchange
 	markAt int64
@@ -124,6 +127,27 @@ func (f *file) locked(use func(open *lockedfile.File, size int64) error) error {
 }
 
 func (f *file) lockedOnce(use func(*lockedfile.File, int64) error) error {
+	if f.open == nil || !relock(f.open) {
+		if err := f.reopen(); err != nil {
+			return err
+		}
+	}
+	named, err := os.Stat(f.path)
+	if err != nil || !os.SameFile(f.opened, named) {
+		err = errReplaced
+	} else {
+		err = use(f.open, named.Size())
+	}
+	if err != nil {
+		f.close()
+		return err
+	}
+	f.open = rest(f.open)
+	return nil
+}
+
+func (f *file) reopen() error {
+	f.close()
 	err := checkFile(f.path)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = os.MkdirAll(filepath.Dir(f.path), 0o755)
@@ -131,19 +155,20 @@ func (f *file) lockedOnce(use func(*lockedfile.File, int64) error) error {
 	if err != nil {
 		return err
 	}
-	open, err := lockedfile.OpenFile(f.path, os.O_RDWR|os.O_CREATE, disk.Private)
-	if err != nil {
+	if f.open, err = lockedfile.OpenFile(f.path, os.O_RDWR|os.O_CREATE, disk.Private); err != nil {
 		return err
 	}
-	defer open.Close()
-	opened, err := open.Stat()
-	if err != nil {
-		return err
+	if f.opened, err = f.open.Stat(); err != nil {
+		f.close()
 	}
-	if named, err := os.Stat(f.path); err != nil || !os.SameFile(opened, named) {
-		return errReplaced // while we waited for the lock
+	return err
+}
+
+func (f *file) close() {
+	if f.open != nil {
+		_ = f.open.Close() // nothing is buffered
+		f.open = nil
 	}
-	return use(open, opened.Size())
 }
 
 // sync sends what has been written to the disk. It needs no lock.

@@ -175,6 +175,7 @@ func (s *Sink) Close(context.Context) error {
 	if s.count.Lost > 0 {
 		s.warn(fmt.Errorf("%d messages are missing from %s: they were over a limit, or came too fast", s.count.Lost, s.file.path))
 	}
+	s.file.close()
 	return s.sync()
 }
 
