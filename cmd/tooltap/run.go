@@ -51,6 +51,7 @@ not ready in time, 5 a destructive call was refused, 7 no test was selected.`,
 	flags.StringVar(&f.server, "server", "", "run only the tests of the server with this `name`")
 	flags.StringVar(&f.serverCommand, "server-command", "", "run this `command line` in place of every server and cassette")
 	flags.BoolVar(&f.options.AllowDestructive, "allow-destructive", false, "let tests that are marked destructive reach a live server")
+	update := flags.Bool("update-cassettes", false, "first record each cassette again, from its source or --server-command")
 	flags.StringVar(&f.parallel, "parallel", "", "run this `many` tests at once (default: as the suite says, or one for each CPU)")
 	flags.DurationVar(&f.options.WaitForReady, "wait-for-ready", 0, "how long a server may take to answer initialize (default 30s)")
 	flags.DurationVar(&f.options.WaitForReady, "connect-timeout", 0, "the same as --wait-for-ready")
@@ -76,7 +77,11 @@ not ready in time, 5 a destructive call was refused, 7 no test was selected.`,
 			return usagef(cmd, "%v", err)
 		}
 		defer runner.AdoptOrphans()()
-		return f.run(untilInterrupted(cmd.Context()), s)
+		ctx := untilInterrupted(cmd.Context())
+		if *update {
+			return f.updateAndRun(ctx, s)
+		}
+		return f.run(ctx, s)
 	}
 	return cmd
 }

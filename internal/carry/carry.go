@@ -55,7 +55,13 @@ func Trace(exchanges []cassette.Exchange) *Flow {
 		for _, request := range clientParts(e) {
 			request.walk(false, func(l Leaf) { f.noteSent(i, l) })
 		}
-		if gjson.GetBytes(e.Response, "result.tools").Exists() || gjson.GetBytes(e.Response, "result.capabilities").Exists() {
+		if method := gjson.GetBytes(e.Request, "method").Str; method == "initialize" || strings.HasSuffix(method, "/list") && method != "resources/list" {
+			// The cursor is made up all the same.
+			Root("result", gjson.GetBytes(e.Response, "result")).walk(true, func(l Leaf) {
+				if l.Key == "nextCursor" {
+					f.noteReturned(i, l)
+				}
+			})
 			continue // a definition's examples are nobody's ids
 		}
 		for _, part := range []string{"result", "error"} {
@@ -108,6 +114,9 @@ func (f *Flow) noteReturned(exchange int, l Leaf) {
 		v := Value{From: exchange, Leaf: l, piece: p, whole: p.Text == whole}
 		if v.whole && p.Pattern == "" && isDigits(p.Text) && !idKey(l.Key) {
 			continue
+		}
+		if p.Pattern == "" && l.within("resources") {
+			continue // a listed resource is read by name, wherever it stands in the list
 		}
 		id := f.identify(exchange, l, p)
 		if old, known := f.values[id]; !known || old != nil && !old.carried && v.betterThan(old) {

@@ -84,6 +84,14 @@ func (l Leaf) walk(response bool, visit func(Leaf)) {
 	}
 }
 
+// within reports whether l is in this member of a result.
+func (l Leaf) within(member string) bool {
+	for l.parent != nil && l.parent.parent != nil {
+		l = *l.parent
+	}
+	return l.parent != nil && l.Key == member
+}
+
 // text returns the scalar as a replay gives it.
 func (l Leaf) text(run int) string { return Text(split(l, run)) }
 

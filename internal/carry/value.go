@@ -52,7 +52,7 @@ func (v *Value) betterThan(old *Value) bool {
 }
 
 func (v *Value) structured() bool {
-	return strings.HasPrefix(v.Leaf.Target(), "result.structuredContent")
+	return v.Leaf.within("structuredContent")
 }
 
 // locate returns a short regular expression that finds v among the pieces of its text.

@@ -2,13 +2,16 @@ package distill
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/carry"
+	"github.com/tooltap/tooltap/internal/jsondiff"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/sink/cassette"
 )
 
@@ -21,9 +24,11 @@ type section struct {
 
 var sections = [...]section{
 	{"tools", jsonrpc.MethodCallTool, "tool", "name"},
-	{"resources", "resources/read", "uri", "uri"},
+	{"resources", suite.MethodReadResource, "uri", "uri"},
 	{"prompts", jsonrpc.MethodGetPrompt, "prompt", "name"},
 }
+
+const methodListRoots = "roots/list"
 
 const (
 	toolSection = iota
@@ -42,23 +47,30 @@ type call struct {
 
 // A session is what a suite needs of a cassette.
 type session struct {
-	server, revision string
-	capabilities     gjson.Result
-	calls            []call
-	hasCatalog       bool
-	destructive      map[string]bool
-	runs             map[int]bool
+	server, revision    string
+	capabilities, roots gjson.Result
+	calls               []call
+	hasCatalog          bool
+	destructive         map[string]bool
+	runs                map[int]bool
 	// leftOut counts the requests with no test, by a description.
 	leftOut map[string]int
+	// waiting holds the calls that the server wants more input for.
+	waiting map[string]call
 }
 
 func readSession(c *cassette.Cassette) session {
-	s := session{destructive: map[string]bool{}, runs: map[int]bool{}, leftOut: map[string]int{}}
+	s := session{destructive: map[string]bool{}, runs: map[int]bool{}, leftOut: map[string]int{}, waiting: map[string]call{}}
 	var pages []gjson.Result
 	for _, e := range c.Exchanges {
 		s.runs[e.Run] = true
 		request, response := jsonrpc.ParseOne(e.Request), jsonrpc.ParseOne(e.Response)
 		s.noteOpening(request, response)
+		for _, aside := range slices.Concat(e.Before, e.During) {
+			if !s.roots.Exists() && gjson.GetBytes(aside.Request, "method").Str == methodListRoots {
+				s.roots = gjson.GetBytes(aside.Response, "result")
+			}
+		}
 		switch request.Method {
 		case jsonrpc.MethodInitialize, jsonrpc.MethodDiscover, jsonrpc.MethodPing:
 		case jsonrpc.MethodListTools:
@@ -66,6 +78,9 @@ func readSession(c *cassette.Cassette) session {
 		default:
 			s.addCall(e, request, response)
 		}
+	}
+	for _, c := range s.waiting {
+		s.leftOut[sections[c.section].method+" that never got the input it asked for"]++
 	}
 	s.server = cmp.Or(strings.ReplaceAll(carry.Snake(s.server[strings.LastIndexByte(s.server, '/')+1:]), "_", "-"), "server")
 	return s
@@ -109,6 +124,10 @@ func (s *session) addPage(earlier []gjson.Result, e cassette.Exchange, request, 
 }
 
 func (s *session) addCall(e cassette.Exchange, request, response jsonrpc.Message) {
+	if suite.ListedAs(request.Method) != "" && request.Params.Get("cursor").Type == gjson.Null && response.Result.Get("nextCursor").Type == gjson.Null {
+		s.calls = append(s.calls, call{Exchange: e, subject: request.Method})
+		return
+	}
 	i := slices.IndexFunc(sections[:], func(s section) bool { return s.method == request.Method })
 	if i < 0 {
 		s.leftOut[request.Method]++
@@ -116,11 +135,39 @@ func (s *session) addCall(e cassette.Exchange, request, response jsonrpc.Message
 	}
 	c := call{Exchange: e, section: i, params: gjson.ParseBytes(request.Params.Raw)}
 	c.subject = c.params.Get(sections[i].subjectParam).Str
+	if c = s.joinRounds(c); response.Result.Get("resultType").Str == "input_required" {
+		s.waiting[c.identity()] = c
+		return
+	}
 	if obstacle := c.obstacle(response); obstacle != "" {
 		s.leftOut[request.Method+" "+obstacle]++
 		return
 	}
 	s.calls = append(s.calls, c)
+}
+
+// identity is what the rounds of one call have in common.
+func (c call) identity() string {
+	return fmt.Sprint(c.Run, c.section, c.subject, string(jsondiff.Canonical([]byte(c.params.Get("arguments").Raw))))
+}
+
+// joinRounds turns a retry with input into the call that it goes on with. The
+// input becomes replies, as if the server had asked with requests of its own.
+func (s *session) joinRounds(retry call) call {
+	if !retry.params.Get("inputResponses").Exists() && !retry.params.Get("requestState").Exists() {
+		return retry
+	}
+	c, found := s.waiting[retry.identity()]
+	if !found {
+		return retry
+	}
+	delete(s.waiting, retry.identity())
+	for key, question := range gjson.GetBytes(c.Response, "result.inputRequests").ForEach {
+		answer := cmp.Or(jsonrpc.Get([]byte(retry.params.Raw), "inputResponses", key.Str).Raw, "null")
+		c.During = append(slices.Clip(c.During), cassette.Aside{Request: []byte(question.Raw), Response: jsonrpc.NewResult("0", []byte(answer))})
+	}
+	c.Response = retry.Response
+	return c
 }
 
 // obstacle says why no test can repeat the call, if so.
@@ -129,14 +176,12 @@ func (c call) obstacle(response jsonrpc.Message) string {
 	switch {
 	case response.Kind != jsonrpc.Response:
 		return "with no response"
-	case c.subject == "" || c.subject == jsonrpc.MethodListTools:
+	case c.subject == "" || suite.ListedAs(c.subject) != "":
 		return "with no usable " + subjectParam
 	case arguments.Type != gjson.Null && (!arguments.IsObject() || c.section == resourceSection):
 		return "with malformed arguments"
 	case response.Result.Get("resultType").Str == "task":
 		return "that became a task"
-	case response.Result.Get("resultType").Str == "input_required":
-		return "that asked for more input"
 	}
 	for key := range c.params.ForEach {
 		if key.Str != subjectParam && key.Str != "arguments" && key.Str != "_meta" {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tooltap/tooltap/internal/carry"
 	"github.com/tooltap/tooltap/internal/term"
+	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink/cassette"
 )
 
@@ -33,8 +34,9 @@ type distiller struct {
 
 	testNames, variableNames names
 	captured                 map[*carry.Value]string
-	// secrets maps the wished-for name of each variable to the one that it got.
-	secrets   map[string]string
+	captureLists             map[int]*node // by test
+	// declared maps the wished-for name of each variable, and its text, to the name that it got.
+	declared  map[string]string
 	variables *node
 	reviews   int
 }
@@ -51,7 +53,8 @@ func Distill(c *cassette.Cassette, path string) (*Suite, error) {
 	}
 	d := &distiller{
 		session: s, flow: carry.Trace(exchanges), variables: object(),
-		testNames: names{}, variableNames: names{}, captured: map[*carry.Value]string{}, secrets: map[string]string{},
+		testNames: names{}, variableNames: names{}, captured: map[*carry.Value]string{},
+		captureLists: map[int]*node{}, declared: map[string]string{},
 	}
 	root, notes := d.document(path), s.notes(c)
 
@@ -78,6 +81,7 @@ func (d *distiller) document(path string) *node {
 		server.add(field("protocol_version", text(d.revision)))
 	}
 	server.addFilled("capabilities", call{}.verbatim(d.capabilities))
+	server.addFilled("replies", d.standingReplies())
 	server.tall, d.variables.tall = true, true
 
 	root := object(field("version", number(1)), field("servers", object(field(d.server, server))))
@@ -88,6 +92,19 @@ func (d *distiller) document(path string) *node {
 		root.addFilled(sections[i].key, tests)
 	}
 	return root
+}
+
+// standingReplies names the client's roots, which a server asks for at a time of its own.
+func (d *distiller) standingReplies() *node {
+	if !d.roots.IsObject() || redact.Marker().MatchString(d.roots.Raw) {
+		return object()
+	}
+	roots := field(methodListRoots, list(call{}.verbatim(d.roots)))
+	if what := personal(d.roots.Raw); what != "" {
+		roots.comments = []string{"REVIEW: " + what + " in the roots, and in the cassette."}
+		d.reviews++
+	}
+	return object(roots)
 }
 
 func (s session) notes(c *cassette.Cassette) (notes []string) {

@@ -13,6 +13,7 @@ import (
 	"github.com/tooltap/tooltap/internal/jsondiff"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/placeholder"
+	"github.com/tooltap/tooltap/internal/suite"
 )
 
 const (
@@ -37,7 +38,7 @@ func (t *draft) expectations() *node {
 	case !result.IsObject():
 		all = t.check(carry.Root("result", result), 0)
 	default:
-		if t.section == toolSection && result.Get("isError").Type != gjson.True {
+		if t.section == toolSection && suite.ListedAs(t.subject) == "" && result.Get("isError").Type != gjson.True {
 			all = append(all, assertion("result.isError", "not", object(field("exact", raw("true")))))
 		}
 		for member := range carry.Root("result", result).Children() {
@@ -61,7 +62,7 @@ func (t *draft) checkCatalog() []*node {
 		if name := t.replayed(tool.Get("name").Str); name != "" && !seen[name] {
 			seen[name] = true
 			known.add(text(escape(name)))
-			each = append(each, assertion("result.tools[name="+string(jsonrpc.Quote(name))+"]", "exact", escaped(t.verbatim(tool))))
+			each = append(each, assertion("result.tools[name="+string(jsonrpc.Quote(name))+"]", "exact", t.verbatim(tool)))
 		}
 	}
 	if each == nil {
@@ -71,16 +72,6 @@ func (t *draft) checkCatalog() []*node {
 	noOther := assertion("result.tools", "schema", names)
 	noOther.comments = []string{"No tool has been added."}
 	return append([]*node{noOther}, each...)
-}
-
-func escaped(n *node) *node {
-	if n.kind == textNode {
-		n.text = escape(n.text)
-	}
-	for _, child := range n.children {
-		escaped(child)
-	}
-	return n
 }
 
 // check returns one exact assertion for a stable value, and otherwise goes down
@@ -232,7 +223,7 @@ func (t *draft) schema(l carry.Leaf, depth int) *node {
 			items.add(t.schema(child, depth+1))
 		case child.Addressable() && !seen[child.Key]:
 			seen[child.Key] = true
-			properties.add(field(child.Key, t.schema(child, depth+1)))
+			properties.add(field(escape(child.Key), t.schema(child, depth+1)))
 			required.add(text(escape(child.Key)))
 		}
 	}

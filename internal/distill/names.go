@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/carry"
+	"github.com/tooltap/tooltap/internal/suite"
 )
 
 const (
@@ -35,6 +36,9 @@ func (n names) unique(wish, format string) string {
 func (t *draft) title(subject string, args *node) string {
 	if t.catalog != nil {
 		return "tool catalog"
+	}
+	if listed := suite.ListedAs(t.subject); listed != "" {
+		return "list of " + listed
 	}
 	title := readable(subject)
 	switch {

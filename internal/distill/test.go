@@ -43,6 +43,7 @@ func (d *distiller) test(index int, numbered bool) *node {
 	test.addFilled("capture", t.captures())
 	test.addFilled("expect", t.expectations())
 
+	t.reviewMeta()
 	t.reviewValues(test, "")
 	d.reviews += len(t.reviews)
 	test.comments, test.spaced, test.tall = t.reviews, true, true
@@ -68,7 +69,7 @@ func (t *draft) replies() *node {
 
 func (t *draft) captures() *node {
 	captures := object()
-	captures.tall = true
+	captures.tall, t.captureLists[t.index] = true, captures
 	for _, v := range t.flow.From(t.index) {
 		name := t.variableNames.unique(captureName(t.subject, v), "%s_%d")
 		t.captured[v] = name
@@ -85,39 +86,55 @@ func (t *draft) captures() *node {
 func (t *draft) sent(l carry.Leaf) *node {
 	return t.convert(l, func(l carry.Leaf) *node {
 		pieces := t.flow.Sent(t.index, l)
-		isNumber := len(pieces) == 1 && pieces[0].Number
 		var out template
 		for _, p := range pieces {
-			switch {
-			case p.Value != nil && (len(pieces) > 1 || p.Value.Number() == isNumber):
-				out.variable(t.captured[p.Value])
-				continue
-			case p.Secret:
-				out.variable(t.secret(l.Key, p, len(pieces) == 1))
-				continue
-			case p.Pattern != "":
-				t.review(l.Target() + " came from the server in a way that no test can capture, so a live run sends a stale value")
-			}
-			if isNumber {
+			switch name := t.variableFor(l, p, len(pieces) == 1); {
+			case name != "":
+				if rest, found := strings.CutSuffix(out.pending, "$"); found { // which would escape the variable
+					out.pending = rest
+					out.variable(t.declare("dollar", "$", field("default", text("$"))))
+				}
+				out.variable(name)
+			case p.Number:
 				return raw(p.Text)
+			default:
+				out.literal(p.Text)
 			}
-			out.literal(p.Text)
 		}
 		return text(out.String())
 	})
 }
 
-// secret returns the variable that stands for a redacted argument. Its name in
-// the environment begins with the server's, so that a suite never picks up a
-// GITHUB_TOKEN that was set for something else.
-func (t *draft) secret(key string, p carry.Piece, whole bool) string {
-	wish := carry.SecretName(key, p, whole)
-	name, known := t.secrets[wish+p.Text]
+// variableFor returns the variable that stands for a sent piece, if one does.
+func (t *draft) variableFor(l carry.Leaf, p carry.Piece, whole bool) string {
+	switch v := p.Value; {
+	case v != nil && (!whole || v.Number() == p.Number):
+		return t.captured[v]
+	case v != nil && v.Number():
+		// A regex makes text of the number.
+		name := t.variableNames.unique(t.captured[v]+"_text", "%s_%d")
+		t.captureLists[v.From].add(field(name, object(field("target", text(v.Leaf.Target())), field("regex", text("(.+)")))))
+		return name
+	case p.Secret:
+		// The server's name keeps a suite from picking up a GITHUB_TOKEN that was set for something else.
+		wish := carry.SecretName(l.Key, p, whole)
+		from := field("from_env", text(""))
+		name := t.declare(wish, p.Text, from, field("secret", raw("true")))
+		from.text = strings.ToUpper(carry.Identifier(t.server + "_" + name))
+		return name
+	case p.Pattern != "":
+		t.review(l.Target() + " came from the server in a way that no test can capture, so a live run sends the recorded value")
+	}
+	return ""
+}
+
+// declare returns the suite's variable for some recorded text, and adds it the first time.
+func (d *distiller) declare(wish, recorded string, fields ...*node) string {
+	name, known := d.declared[wish+recorded]
 	if !known {
-		name = t.variableNames.unique(wish, "%s_%d")
-		t.secrets[wish+p.Text] = name
-		variable := strings.ToUpper(carry.Identifier(t.server + "_" + name))
-		t.variables.add(field(name, object(field("from_env", text(variable)), field("secret", raw("true")))))
+		name = d.variableNames.unique(wish, "%s_%d")
+		d.declared[wish+recorded] = name
+		d.variables.add(field(name, object(fields...)))
 	}
 	return name
 }
@@ -158,7 +175,7 @@ func (c call) convert(l carry.Leaf, scalar func(carry.Leaf) *node) *node {
 			n.add(c.convert(child, scalar))
 		} else if key := c.replayed(child.Key); !seen[key] { // YAML allows a key once
 			seen[key] = true
-			n.add(field(key, c.convert(child, scalar)))
+			n.add(field(escape(key), c.convert(child, scalar)))
 		}
 	}
 	return n
@@ -175,6 +192,6 @@ func (c call) verbatim(value gjson.Result) *node {
 		if l.JSON.Type == gjson.Number {
 			return raw(l.JSON.Raw)
 		}
-		return text(c.replayed(l.JSON.Str))
+		return text(escape(c.replayed(l.JSON.Str)))
 	})
 }

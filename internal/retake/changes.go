@@ -2,12 +2,14 @@ package retake
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/jsondiff"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/term"
+	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink/cassette"
 )
 
@@ -18,7 +20,8 @@ const (
 )
 
 // changes returns the lines that say how the responses of two takes differ.
-func changes(old, now *cassette.Cassette) (lines []string) {
+// It refuses a take that shows what the old one had scrubbed.
+func changes(old, now *cassette.Cassette) (lines []string, err error) {
 	// The new take has each run in one piece, and a listen wherever it was acknowledged.
 	type place struct {
 		run     int
@@ -38,7 +41,10 @@ func changes(old, now *cassette.Cassette) (lines []string) {
 		if len(recorded[at]) == 0 {
 			continue
 		}
-		differences := describe(answer(recorded[at][0]), answer(e))
+		differences, err := describe(answer(recorded[at][0]), answer(e))
+		if err != nil {
+			return nil, fmt.Errorf("exchange %d (%s): %w", i+1, at.subject, err)
+		}
 		if recorded[at] = recorded[at][1:]; differences == nil {
 			continue
 		}
@@ -46,18 +52,32 @@ func changes(old, now *cassette.Cassette) (lines []string) {
 			lines = append(append(lines, fmt.Sprintf("exchange %d (%s) changed:", i+1, at.subject)), differences...)
 		}
 	}
-	return append(lines, fmt.Sprintf("recorded %s, of which %d changed", term.Count(len(now.Exchanges), "exchange"), changed))
+	return append(lines, fmt.Sprintf("recorded %s, of which %d changed", term.Count(len(now.Exchanges), "exchange"), changed)), nil
 }
 
-func describe(old, now []byte) (lines []string) {
+func describe(old, now []byte) (lines []string, err error) {
 	for d := range jsondiff.Compare(old, now) {
-		if len(lines) == maxDifferencesShown {
-			return append(lines, "  and more")
+		switch {
+		case exposes(d.Old.Str, d.New.Str):
+			return nil, fmt.Errorf("%s was scrubbed and now would not be; give the --redact-key or --redact-pattern that it was recorded with, or record the session anew", d.Path)
+		case len(lines) < maxDifferencesShown:
+			was, is := d.Excerpts()
+			lines = append(lines, fmt.Sprintf("  %s was %s and is now %s", d.Path, was, is))
+		case len(lines) == maxDifferencesShown:
+			lines = append(lines, "  and more")
 		}
-		was, is := d.Excerpts()
-		lines = append(lines, fmt.Sprintf("  %s was %s and is now %s", d.Path, was, is))
 	}
-	return lines
+	return lines, nil
+}
+
+// exposes reports whether now reads as old does up to a marker, and there has something else.
+func exposes(old, now string) bool {
+	markers := redact.Marker().FindAllStringIndex(old, -1)
+	if len(markers) <= len(redact.Marker().FindAllStringIndex(now, -1)) {
+		return false
+	}
+	rest, alike := strings.CutPrefix(now, old[:markers[0][0]])
+	return alike && rest != ""
 }
 
 // answer returns a response without its id, and with tools by name, so that

@@ -2,17 +2,21 @@ package retake
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/caarlos0/env/v11"
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/carry"
 	"github.com/tooltap/tooltap/internal/distill"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/placeholder"
+	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink/cassette"
 )
@@ -29,13 +33,28 @@ type take struct {
 	destructive map[string]bool
 	// markers lists the kinds of secret that were sent under each variable's name.
 	markers map[string][]string
+	// variables give the secrets, and secrets holds those that are sent.
+	variables   map[string]suite.Variable
+	environment map[string]string
+	secrets     map[string]bool
+	timeout     time.Duration // of each request
 }
 
-func newTake(c *cassette.Cassette, o Options) *take {
+// A refusal is a failure by policy, with the exit status that run gives those.
+type refusal struct{ error }
+
+func (refusal) ExitStatus() int { return 5 }
+
+func newTake(c *cassette.Cassette, s *suite.Suite, o Options) *take {
 	t := &take{
 		Options: o, exchanges: c.Exchanges, flow: carry.Trace(c.Exchanges),
 		destructive: map[string]bool{}, markers: map[string][]string{},
+		variables: s.Variables, environment: env.ToMap(o.Env), secrets: map[string]bool{},
 	}
+	for _, test := range s.Tests {
+		t.timeout = max(t.timeout, test.Timeout)
+	}
+	t.timeout = cmp.Or(t.timeout, suite.DefaultTimeout)
 	place := map[int]int{}
 	for i, e := range c.Exchanges {
 		if _, known := place[e.Run]; !known {
@@ -84,7 +103,7 @@ func (t *take) live(exchange int) (jsonrpc.Message, []reply, error) {
 	e := t.exchanges[exchange]
 	request := jsonrpc.ParseOne(e.Request)
 	if request.Method == jsonrpc.MethodCallTool && t.destructive[request.Params.Get("name").Str] && !t.AllowDestructive {
-		return request, nil, fmt.Errorf("%s: the server marks that tool destructive; add --allow-destructive to call it again", t.describe(exchange))
+		return request, nil, refusal{fmt.Errorf("%s: the server marks that tool destructive; add --allow-destructive to call it again", t.describe(exchange))}
 	}
 	w := &rewriter{take: t, exchange: exchange}
 	if request.Params.Present() {
@@ -182,13 +201,15 @@ func (w *rewriter) secret(l carry.Leaf, marker carry.Piece, whole bool) string {
 	if n := slices.Index(w.markers[name], marker.Kind); n > 0 {
 		name = fmt.Sprintf("%s_%d", name, n+1)
 	}
-	value, err := w.Secret(name)
-	if err == nil && redact.Marker().MatchString(value) {
-		err = fmt.Errorf("the variable %s holds a redaction marker; give it the secret", name)
+	variable := w.variables[name]
+	value := cmp.Or(w.environment[variable.FromEnv], gjson.ParseBytes(variable.Default).String())
+	switch lacks := value == "" || redact.Marker().MatchString(value); {
+	case lacks && variable.FromEnv == "":
+		w.fail("a secret was scrubbed from %s; give the suite a variable for it, as in %s: {from_env: NAME, secret: true}", l.Target(), name)
+	case lacks:
+		w.fail("a secret was scrubbed from %s; put it in the environment variable %s", l.Target(), variable.FromEnv)
 	}
-	if err != nil {
-		w.fail("a secret was scrubbed from %s: %w", l.Target(), err)
-	}
+	w.secrets[value] = true
 	return value
 }
 

@@ -13,10 +13,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/tooltap/tooltap/internal/disk"
 	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink/cassette"
@@ -27,36 +27,45 @@ type Options struct {
 	// Command, if set, takes the place of the cassette's source.
 	Command []string
 	Env     []string
-	// Rules scrub the new tape. They should know the values that Secret gives.
-	Rules *redact.Rules
-	// Secret returns the value of the suite's variable for a redacted argument.
-	Secret           func(name string) (string, error)
+	// Server, if set, names the only server whose cassette is recorded.
+	Server string
+	// Rules scrub the new tape.
+	Rules            *redact.Rules
 	AllowDestructive bool
-	// Timeout bounds each request.
-	Timeout time.Duration
 	// Log is told what is about to run and what changed, and gets the server's stderr.
 	Log io.Writer
 }
 
-// Update replaces the cassette at path with a new take of its requests. If
-// anything fails, the old one stands.
-func Update(ctx context.Context, path string, o Options) error {
-	old, err := cassette.Load(path)
-	if err != nil {
-		return err
+// Update replaces each of a suite's cassettes with a new take of its requests.
+// It stops at the first that fails, whose old tape stands.
+func Update(ctx context.Context, s *suite.Suite, o Options) error {
+	var done []string
+	for _, server := range s.Servers {
+		path := server.Cassette
+		if path == "" || o.Server != "" && o.Server != server.Name || slices.Contains(done, path) {
+			continue
+		}
+		old, err := cassette.Load(path)
+		if err != nil {
+			return err
+		}
+		if err := newTake(old, s, o).replace(ctx, path, old); err != nil {
+			return fmt.Errorf("%s is left as it was: %w", path, err)
+		}
+		done = append(done, path)
 	}
-	if err := update(ctx, path, old, o); err != nil {
-		return fmt.Errorf("%s is left as it was: %w", path, err)
+	if done == nil {
+		return errors.New("no server has a cassette to update; make one with tooltap record")
 	}
 	return nil
 }
 
-func update(ctx context.Context, path string, old *cassette.Cassette, o Options) error {
+func (t *take) replace(ctx context.Context, path string, old *cassette.Cassette) error {
+	o := t.Options
 	command, err := source(old.Meta, o.Command)
 	if err != nil {
 		return err
 	}
-	t := newTake(old, o)
 	if err := t.rehearse(); err != nil {
 		return err
 	}
@@ -78,6 +87,10 @@ func update(ctx context.Context, path string, old *cassette.Cassette, o Options)
 	if err != nil {
 		return err
 	}
+	report, err := changes(old, now)
+	if err != nil {
+		return err
+	}
 	content, err := os.ReadFile(draft.Path)
 	if err != nil {
 		return err
@@ -85,7 +98,7 @@ func update(ctx context.Context, path string, old *cassette.Cassette, o Options)
 	if err := disk.Replace(path, content, disk.Private); err != nil {
 		return err
 	}
-	for _, line := range changes(old, now) {
+	for _, line := range report {
 		o.say("%s", line)
 	}
 	return nil

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"sync"
 	"syscall"
 	"time"
@@ -13,6 +15,7 @@ import (
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/proxy"
 	"github.com/tooltap/tooltap/recorder"
+	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink"
 	"github.com/tooltap/tooltap/sink/cassette"
 )
@@ -23,7 +26,8 @@ const grace = time.Second
 // record repeats one run of the tape with a server of its own, as it first had.
 func (t *take) record(ctx context.Context, target proxy.Target, run []int, draft cassette.Config) error {
 	tape := cassette.New(draft)
-	rec := recorder.New(recorder.Config{MessageSinks: map[string]sink.MessageSink{"cassette": tape}, Rules: t.Rules})
+	secrets, _ := redact.New(redact.Options{Values: slices.Collect(maps.Keys(t.secrets))}) // only a pattern can be at fault
+	rec := recorder.New(recorder.Config{MessageSinks: map[string]sink.MessageSink{"cassette": scrubbed{tape, secrets}}, Rules: t.Rules})
 	link, err := proxy.Route{Target: target, Recorder: rec, Stderr: t.Log}.Open(sink.Stdio)
 	if err == nil {
 		err = t.converse(ctx, link, run)
@@ -62,7 +66,7 @@ func (t *take) converse(ctx context.Context, link proxy.Link, run []int) error {
 }
 
 func (t *take) call(ctx context.Context, c *client.Client, request jsonrpc.Message) (jsonrpc.Message, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, t.Timeout, fmt.Errorf("no answer within %s", t.Timeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, t.timeout, fmt.Errorf("no answer within %s", t.timeout))
 	defer cancel()
 	if request.Method != jsonrpc.MethodInitialize {
 		return c.Call(ctx, request.Method, request.Params.Raw)
@@ -82,6 +86,22 @@ func stop(conn proxy.Conn) {
 	conn.Wait()
 	term.Stop()
 	kill.Stop()
+}
+
+// scrubbed keeps the secrets that we sent off the tape, wherever the server repeats them.
+type scrubbed struct {
+	*cassette.Sink
+	secrets *redact.Rules
+}
+
+func (s scrubbed) Send(ctx context.Context, batch []sink.Message) error {
+	batch = slices.Clone(batch)
+	for i, m := range batch {
+		if m.Body != nil {
+			batch[i].Body = s.secrets.JSON(m.Body)
+		}
+	}
+	return s.Sink.Send(ctx, batch)
 }
 
 // observed shows a link's traffic to its recorder.
