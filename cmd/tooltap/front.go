@@ -1,27 +1,78 @@
 package main
 
 import (
+	"fmt"
 	"os"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/tooltap/tooltap/internal/config"
+	"github.com/tooltap/tooltap/internal/httpfront"
 	"github.com/tooltap/tooltap/internal/proxy"
 	"github.com/tooltap/tooltap/internal/tap"
 )
 
+// httpFrontSettings lack the token, since any user can read a command line.
+var httpFrontSettings = []setting{
+	{"port", "TOOLTAP_PORT", "with --front http: the `port` to listen on; 0 picks a free one", text},
+	{"address", "TOOLTAP_ADDRESS", "the `IP` to listen on; any but loopback needs " + config.TokenVariable + " (default 127.0.0.1)", text},
+	{"no-token", "TOOLTAP_NO_TOKEN", "let anyone in who can reach that address", toggle},
+	{"allow-host", "TOOLTAP_ALLOW_HOSTS", "also answer to this host `name`; repeatable", repeated},
+	{"allow-origin", "TOOLTAP_ALLOW_ORIGINS", "also serve web pages of this `origin`; repeatable", repeated},
+	{"max-sessions", "TOOLTAP_MAX_SESSIONS", "run a server for at most `N` sessions (default 64)", text},
+	{"idle-timeout", "TOOLTAP_IDLE_TIMEOUT", "end a session that is idle for this `time` (default 30m)", text},
+}
+
 // frontFlags are those of every command that a client talks to.
-type frontFlags struct{}
+type frontFlags struct {
+	// kind has no variable: in a shared settings file, it would turn every
+	// server that a harness starts into one that the harness cannot reach.
+	kind string
+}
 
 func addFrontFlags(cmd *cobra.Command) *frontFlags {
 	addSettings(cmd, sinkSettings...)
 	if cmd.Flags().Lookup(fileSetting.flag) == nil { // else it has another meaning here
 		addSettings(cmd, fileSetting)
 	}
-	return &frontFlags{}
+	f := &frontFlags{}
+	cmd.Flags().StringVar(&f.kind, "front", "stdio", "the `transport` that clients use: stdio or http")
+	addSettings(cmd, httpFrontSettings...)
+	return f
 }
 
 // tap returns a tap that lacks only its target, and the environment for a server.
-func (f *frontFlags) tap(cmd *cobra.Command) (tap.Tap, []string, error) {
-	settings, environment := loadSettings(cmd)
-	return tap.Tap{Config: settings, Version: version, Front: proxy.Stdio{In: os.Stdin, Out: os.Stdout}}, environment, nil
+func (f *frontFlags) tap(cmd *cobra.Command) (t tap.Tap, environment []string, err error) {
+	t.Version = version
+	t.Config, environment = loadSettings(cmd)
+	switch strings.ToLower(f.kind) {
+	case "stdio":
+		t.Front = proxy.Stdio{In: os.Stdin, Out: os.Stdout}
+		for _, s := range httpFrontSettings {
+			if cmd.Flags().Changed(s.flag) {
+				err = usagef(cmd, "--%s needs --front http", s.flag)
+			}
+		}
+	case "http":
+		t.Front, err = listen(cmd, t.Config)
+		environment = slices.DeleteFunc(environment, func(variable string) bool {
+			return strings.HasPrefix(variable, config.TokenVariable+"=")
+		})
+	default:
+		err = usagef(cmd, "--front is %q; write stdio or http", f.kind)
+	}
+	return t, environment, err
+}
+
+func listen(cmd *cobra.Command, settings *config.Config) (proxy.Front, error) {
+	if front := settings.Front; settings.Unscrubbed != nil && front.Token == "" && !front.NoToken {
+		return nil, fmt.Errorf("the front stays shut, since a bad setting may hide its token: %w", settings.Unscrubbed)
+	}
+	front, err := httpfront.Listen(settings.Front)
+	if err != nil {
+		return nil, usagef(cmd, "%v", err)
+	}
+	return front, nil
 }

@@ -31,7 +31,24 @@ type Settings struct {
 	RedactKeys    string `env:"TOOLTAP_REDACT_KEYS"`    // separated by commas
 	RedactPattern string `env:"TOOLTAP_REDACT_PATTERN"` // one on each line
 
-	AER AER `envPrefix:"AER_"`
+	Front Front `envPrefix:"TOOLTAP_"`
+	AER   AER   `envPrefix:"AER_"`
+}
+
+// TokenVariable holds the bearer token of the HTTP front.
+const TokenVariable = "TOOLTAP_TOKEN"
+
+// Front holds the settings of the HTTP front as they were written. The front
+// reads them itself, since a bad one must stop it.
+type Front struct {
+	Address      string `env:"ADDRESS"`
+	Port         string `env:"PORT"`
+	Token        string `env:"TOKEN"`
+	NoToken      Switch `env:"NO_TOKEN"`
+	AllowHosts   string `env:"ALLOW_HOSTS"`   // separated by commas
+	AllowOrigins string `env:"ALLOW_ORIGINS"` // separated by commas
+	MaxSessions  string `env:"MAX_SESSIONS"`
+	IdleTimeout  string `env:"IDLE_TIMEOUT"`
 }
 
 // AER holds the settings of the AER sink.

@@ -12,7 +12,10 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tooltap/tooltap/internal/config"
+	"github.com/tooltap/tooltap/internal/httpfront"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/proxy"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/redact"
 )
@@ -24,11 +27,22 @@ type Entry struct {
 	Args, Server []string
 }
 
-// print writes an mcpServers entry that works from any folder.
-func (e *Entry) print(w io.Writer, rules *redact.Rules) {
-	type server struct {
-		Command string   `json:"command"`
-		Args    []string `json:"args"`
+// A harnessServer is a member of mcpServers: a command to start, or a URL to dial.
+type harnessServer struct {
+	Command string            `json:"command,omitzero"`
+	Args    []string          `json:"args,omitzero"`
+	Type    string            `json:"type,omitzero"`
+	URL     string            `json:"url,omitzero"`
+	Headers map[string]string `json:"headers,omitzero"`
+}
+
+func (e *Entry) server(front proxy.Front, rules *redact.Rules) harnessServer {
+	if front, ok := front.(*httpfront.Front); ok {
+		server := harnessServer{Type: "http", URL: front.URL()}
+		if front.NeedsToken() {
+			server.Headers = map[string]string{"Authorization": "Bearer ${" + config.TokenVariable + "}"}
+		}
+		return server
 	}
 	self, err := os.Executable()
 	if err != nil {
@@ -38,7 +52,12 @@ func (e *Entry) print(w io.Writer, rules *redact.Rules) {
 	if len(e.Server) > 0 {
 		args = append(append(args, "--"), fromAnywhere(e.Server)...)
 	}
-	entry := map[string]map[string]server{"mcpServers": {e.Name: {self, rules.Args(args)}}}
+	return harnessServer{Command: self, Args: rules.Args(args)}
+}
+
+// print writes an mcpServers entry that works from any folder.
+func (e *Entry) print(w io.Writer, front proxy.Front, rules *redact.Rules) {
+	entry := map[string]map[string]harnessServer{"mcpServers": {e.Name: e.server(front, rules)}}
 	text, _ := json.Marshal(entry, jsonrpc.Tolerant, jsontext.WithIndent("  ")) // strings always encode
 	fmt.Fprintln(w, "tooltap: to use it from a harness, add this to its config:")
 	for line := range strings.SplitSeq(string(text), "\n") {
