@@ -18,7 +18,8 @@ that file, so keep keys there. AER_API_KEY, AER_TENANT_ID and AER_AGENT_ID
 together turn AER on.`,
 		Example: `  tooltap demo
   tooltap --events events.jsonl -- npx -y @modelcontextprotocol/server-everything
-  tooltap --otlp-endpoint http://localhost:4318 --name files -- ./files-server --root .`,
+  tooltap --otlp-endpoint http://localhost:4318 --name files -- ./files-server --root .
+  tooltap --events default --target https://example.com/mcp --header 'Authorization: Bearer ${TOKEN}'`,
 		Version:               version,
 		Args:                  cobra.ArbitraryArgs,
 		DisableFlagsInUseLine: true,

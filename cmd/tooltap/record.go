@@ -8,7 +8,7 @@ import (
 
 func recordCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "record --output FILE (--target 'COMMAND LINE' | -- COMMAND...)",
+		Use:   "record --output FILE (--target 'COMMAND LINE' | --target URL | -- COMMAND...)",
 		Short: "Proxy a server and keep its traffic in a cassette",
 		Long: `record stands in front of a server as the plain proxy does, and appends each
 exchange to a cassette before the client gets its response. Secrets are scrubbed,

@@ -60,6 +60,8 @@ type Config struct {
 	Unscrubbed error
 	// Problems are the settings that could not be used.
 	Problems []error
+
+	scrubbing redact.Options // what Rules were made from
 }
 
 // Load merges the dotenv file, the environment and flags, which are given by
@@ -158,16 +160,23 @@ func (c *Config) parse() {
 }
 
 func (c *Config) compileRules() {
-	options := redact.Options{
+	c.scrubbing = redact.Options{
 		Keys:     strings.FieldsFunc(c.RedactKeys, func(r rune) bool { return r == ',' || r == ' ' || r == '\n' }),
 		Patterns: strings.FieldsFunc(c.RedactPattern, func(r rune) bool { return r == '\n' }),
 		Values:   []string{c.AER.APIKey},
 	}
 	var err error
-	if c.Rules, err = redact.New(options); err != nil {
-		c.Rules = nil
+	if c.Rules, err = redact.New(c.scrubbing); err != nil {
+		c.scrubbing.Patterns = nil
+		c.Conceal()
 		c.distrust(fmt.Errorf("TOOLTAP_REDACT_PATTERN: %w", err))
 	}
+}
+
+// Conceal makes further credentials known to Rules.
+func (c *Config) Conceal(secrets ...string) {
+	c.scrubbing.Values = append(c.scrubbing.Values, secrets...)
+	c.Rules, _ = redact.New(c.scrubbing) // only a pattern can be at fault, and those have compiled
 }
 
 // distrust notes a problem that may have cost a rule of scrubbing.

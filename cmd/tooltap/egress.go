@@ -1,0 +1,38 @@
+package main
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tooltap/tooltap/internal/config"
+	"github.com/tooltap/tooltap/internal/remote"
+)
+
+// egressFlags say how to reach a server at a URL. They have no variables: the
+// settings file is shared, and would send one server's key to all.
+type egressFlags struct {
+	headers []string
+	proxies remote.Options
+}
+
+func addEgressFlags(cmd *cobra.Command) *egressFlags {
+	e, flags := &egressFlags{}, cmd.Flags()
+	flags.StringArrayVar(&e.headers, "header", nil, "send this `'Name: value'` to a URL; ${NAME} in it is a variable; repeatable")
+	flags.StringVar(&e.proxies.Proxy, "proxy", "", "reach a URL through the proxy at this `URL`, whatever HTTP_PROXY, HTTPS_PROXY and NO_PROXY say")
+	flags.StringVar(&e.proxies.HTTPProxy, "http-proxy", "", "the proxy's `URL` for http:// only")
+	flags.StringVar(&e.proxies.HTTPSProxy, "https-proxy", "", "the proxy's `URL` for https:// only")
+	return e
+}
+
+// options fills in the headers' variables from the settings, and has those scrub them.
+func (e *egressFlags) options(settings *config.Config) (remote.Options, error) {
+	header, secrets, err := remote.ParseHeaders(e.headers, func(name string) string {
+		return cmp.Or(settings.Values[name].Text, settings.Values[strings.ToUpper(name)].Text) // the file's names are in capitals
+	})
+	settings.Conceal(secrets...)
+	options := e.proxies
+	options.Header = header
+	return options, err
+}

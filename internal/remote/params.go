@@ -1,0 +1,138 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"sync"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/mcphttp"
+)
+
+const (
+	maxTools       = 100_000
+	maxPages       = 1000
+	maxSchemaDepth = 32
+)
+
+// A param is an argument that a tool's schema wants repeated as a header.
+type param struct {
+	header string
+	path   []string
+}
+
+// A catalog knows the params of each tool, from the lists that have passed.
+type catalog struct {
+	listing sync.Mutex // held while we ask for the list ourselves
+
+	mu     sync.Mutex
+	params map[string][]param
+	listed bool // we have asked since the tools last changed
+}
+
+func (c *catalog) learn(result jsonrpc.Object) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.params == nil || len(c.params) > maxTools {
+		c.params, c.listed = map[string][]param{}, false
+	}
+	for _, tool := range result.Get("tools").ForEach {
+		c.params[tool.Get("name").String()] = paramsOf(tool.Get("inputSchema"), nil)
+	}
+}
+
+func (c *catalog) expire() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.params, c.listed = nil, false
+}
+
+func (c *catalog) markListed() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.listed = true
+}
+
+// lookup reports false if a listing could tell more.
+func (c *catalog) lookup(tool string) ([]param, bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	params, known := c.params[tool]
+	return params, known || c.listed
+}
+
+func paramsOf(schema gjson.Result, path []string) (params []param) {
+	if len(path) == maxSchemaDepth {
+		return nil
+	}
+	for name, property := range schema.Get("properties").ForEach {
+		path := append(slices.Clip(path), name.Str)
+		if header := property.Get("x-mcp-header").Str; httpguts.ValidHeaderFieldName(header) {
+			params = append(params, param{mcphttp.HeaderParamPrefix + header, path})
+		}
+		params = append(params, paramsOf(property, path)...)
+	}
+	return params
+}
+
+// mirrorArguments sets the Mcp-Param headers of a call. A client that has the
+// list cached may call a tool whose schema we never saw. The specification's
+// remedy is to call again after the refusal; we list first instead.
+func (b *bridge) mirrorArguments(ctx context.Context, header http.Header, call *post) {
+	tool, arguments := call.Params.Get("name").Str, call.Params.Member("arguments")
+	params, known := b.tools.lookup(tool)
+	if !known && jsonrpc.Get(arguments).Get("*").Exists() {
+		b.tools.listing.Lock()
+		if _, known = b.tools.lookup(tool); !known {
+			b.listTools(ctx, call)
+		}
+		b.tools.listing.Unlock()
+		params, _ = b.tools.lookup(tool)
+	}
+	for _, p := range params {
+		if text, ok := headerText(jsonrpc.Get(arguments, p.path...)); ok {
+			header.Set(p.header, mcphttp.Encode(text))
+		}
+	}
+}
+
+// listTools fills the catalog, speaking as the call's client. If that fails,
+// the call goes as it is and the server says what it lacks.
+func (b *bridge) listTools(ctx context.Context, call *post) {
+	params := fmt.Appendf(nil, `{"_meta":%s}`, jsonrpc.Delete(call.Params.Member("_meta"), jsonrpc.MetaProgressToken))
+	header := mirrored(call.revision, jsonrpc.Message{Method: jsonrpc.MethodListTools})
+	for range maxPages {
+		result, _, err := b.ask(ctx, header, jsonrpc.NewRequest(`"tooltap"`, jsonrpc.MethodListTools, params))
+		if err != nil {
+			break
+		}
+		b.tools.learn(result)
+		cursor := result.Get("nextCursor")
+		if cursor.Type != gjson.String {
+			break
+		}
+		params = jsonrpc.Set(params, []byte(cursor.Raw), "cursor")
+	}
+	if ctx.Err() == nil {
+		b.tools.markListed()
+	}
+}
+
+// headerText spells a string, a boolean or an integer. Other values have no header.
+func headerText(value gjson.Result) (string, bool) {
+	switch value.Type {
+	case gjson.String, gjson.True, gjson.False:
+		return value.String(), true
+	case gjson.Number:
+		return strconv.FormatInt(int64(value.Num), 10), value.Num == math.Trunc(value.Num) && math.Abs(value.Num) < 1<<53
+	default:
+		return "", false
+	}
+}
