@@ -22,14 +22,17 @@ type Flow struct {
 	// values holds all that might be carried, and nil for what the client said first.
 	values map[identity]*Value
 	from   map[int][]*Value
+	// topics holds what each exchange's tool is about: "order", for create_order.
+	topics []string
 }
 
-// An identity tells values apart. Secrets all read alike, so they go by their key.
+// An identity tells values apart. Secrets all read alike, so they also go by
+// their key, and numbers by what they count: user 1 is not order 1.
 type identity struct {
 	run         int
 	text        string
 	placeholder placeholder.Placeholder
-	secretKey   string
+	of          string
 }
 
 // A Piece is a part of a recorded scalar. With no Pattern it is stable text.
@@ -52,6 +55,7 @@ type Piece struct {
 func Trace(exchanges []cassette.Exchange) *Flow {
 	f := &Flow{exchanges: exchanges, values: map[identity]*Value{}, from: map[int][]*Value{}}
 	for i, e := range exchanges {
+		f.topics = append(f.topics, lastWord(gjson.GetBytes(e.Request, "params.name").Str))
 		for _, request := range clientParts(e) {
 			request.walk(false, func(l Leaf) { f.noteSent(i, l) })
 		}
@@ -69,8 +73,13 @@ func Trace(exchanges []cassette.Exchange) *Flow {
 		}
 	}
 	for _, values := range f.from {
+		texts := map[string][]Piece{} // one text may hold many values
 		for _, v := range values {
-			v.Regex = v.locate(f.Returned(v.From, v.Leaf))
+			target := v.Leaf.Target()
+			if texts[target] == nil {
+				texts[target] = f.Returned(v.From, v.Leaf)
+			}
+			v.Regex = v.locate(texts[target])
 		}
 	}
 	return f
@@ -100,10 +109,15 @@ func (f *Flow) noteSent(exchange int, l Leaf) {
 		}
 	}
 	for p := range f.candidates(exchange, l) {
-		id := f.identify(exchange, l, p)
 		// A quantity of 1 says nothing about the id 1.
-		if _, known := f.values[id]; !known && p.placeholder.Kind == "" && (!isDigits(p.Text) || idKey(l.Key)) {
-			f.values[id] = nil
+		if p.placeholder.Kind != "" || isDigits(p.Text) && !idKey(l.Key) {
+			continue
+		}
+		ids := f.identify(exchange, l, p)
+		for _, id := range ids {
+			if _, known := f.values[id]; !known {
+				f.values[id] = f.values[ids[len(ids)-1]]
+			}
 		}
 	}
 }
@@ -111,16 +125,17 @@ func (f *Flow) noteSent(exchange int, l Leaf) {
 func (f *Flow) noteReturned(exchange int, l Leaf) {
 	whole := l.text(f.exchanges[exchange].Run)
 	for p := range f.candidates(exchange, l) {
-		v := Value{From: exchange, Leaf: l, piece: p, whole: p.Text == whole}
+		v := &Value{From: exchange, Leaf: l, piece: p, whole: p.Text == whole}
 		if v.whole && p.Pattern == "" && isDigits(p.Text) && !idKey(l.Key) {
 			continue
 		}
 		if p.Pattern == "" && l.within("resources") {
 			continue // a listed resource is read by name, wherever it stands in the list
 		}
-		id := f.identify(exchange, l, p)
-		if old, known := f.values[id]; !known || old != nil && !old.carried && v.betterThan(old) {
-			f.values[id] = new(v)
+		for _, id := range f.identify(exchange, l, p) {
+			if old, known := f.values[id]; !known || old != nil && !old.carried && v.betterThan(old) {
+				f.values[id] = v
+			}
 		}
 	}
 }
@@ -179,12 +194,22 @@ func (f *Flow) sends(exchange int, v *Value) bool {
 	return strings.Contains(gjson.GetBytes(f.exchanges[exchange].Request, "params").Raw, v.piece.Text)
 }
 
-func (f *Flow) identify(exchange int, l Leaf, p Piece) identity {
+// identify returns the identities of a piece, the most exact first.
+func (f *Flow) identify(exchange int, l Leaf, p Piece) []identity {
 	id := identity{run: f.exchanges[exchange].Run, text: p.Text, placeholder: p.placeholder}
-	if p.Secret {
-		id.secretKey = Snake(l.Key)
+	exact := id
+	switch {
+	case p.Secret:
+		exact.of = Snake(l.Key)
+		return []identity{exact}
+	case p.Pattern == "" && isDigits(p.Text):
+		exact.of = f.topics[exchange]
+		if key := Snake(l.Key); idKey(key) && strings.Contains(key, "_") {
+			exact.of = lastWord(key[:strings.LastIndexByte(key, '_')])
+		}
+		return []identity{exact, id}
 	}
-	return id
+	return []identity{id}
 }
 
 // split parts a scalar at its placeholders and markers.
@@ -218,8 +243,12 @@ func appendText(pieces []Piece, text string) []Piece {
 // cut parts a scalar at its placeholders, its markers, and the values that accept takes for carried.
 func (f *Flow) cut(exchange int, l Leaf, accept func(*Value, Piece) bool) (pieces []Piece) {
 	lookUp := func(p Piece) *Value {
-		if v := f.values[f.identify(exchange, l, p)]; v != nil && accept(v, p) {
-			return v
+		for _, id := range f.identify(exchange, l, p) {
+			if v, known := f.values[id]; v != nil && accept(v, p) {
+				return v
+			} else if known && v == nil {
+				break
+			}
 		}
 		return nil
 	}

@@ -12,12 +12,20 @@ const (
 	distinctive = 4
 	// longestID leaves room for a cursor or a signed URL.
 	longestID = 4096
+	// reach is how far into a text a value may begin, since the expression that
+	// finds it again may have to spell out all that comes before.
+	reach = 16 << 10
 )
 
 // candidates yields the pieces of a scalar that could be carried.
 func (f *Flow) candidates(exchange int, l Leaf) iter.Seq[Piece] {
 	return func(yield func(Piece) bool) {
+		end := 0
 		for _, p := range split(l, f.exchanges[exchange].Run) {
+			start := end
+			if end += len(p.Text); start > reach {
+				return
+			}
 			if p.Pattern != "" || p.Number {
 				if !yield(p) {
 					return
@@ -25,6 +33,9 @@ func (f *Flow) candidates(exchange int, l Leaf) iter.Seq[Piece] {
 				continue
 			}
 			for at, word := range words(p.Text) {
+				if start+at > reach {
+					return
+				}
 				mayBeID := isToken(word) && looksMadeUp(word) || isDigits(word) && (len(word) >= distinctive || announced(p.Text[:at]))
 				if (word == p.Text || mayBeID) && !yield(Piece{Text: word}) {
 					return
@@ -110,10 +121,14 @@ func shapeOf(word string) string {
 
 // idKey reports whether a member of this name refers to something.
 func idKey(key string) bool {
-	name := Snake(key)
-	last := strings.TrimSuffix(name[strings.LastIndexByte(name, '_')+1:], "s")
-	return name == "request_state" ||
-		slices.Contains([]string{"id", "uid", "uuid", "guid", "handle", "cursor", "token", "ref", "slug", "number", "uri", "url"}, last)
+	return key == "requestState" ||
+		slices.Contains([]string{"id", "uid", "uuid", "guid", "handle", "cursor", "token", "ref", "slug", "number", "uri", "url"}, lastWord(key))
+}
+
+// lastWord returns the end of a name, in the singular.
+func lastWord(name string) string {
+	name = Snake(name)
+	return strings.TrimSuffix(name[strings.LastIndexByte(name, '_')+1:], "s")
 }
 
 // Snake returns the ASCII words of a name in snake_case.

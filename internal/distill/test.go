@@ -43,6 +43,9 @@ func (d *distiller) test(index int, numbered bool) *node {
 	test.addFilled("capture", t.captures())
 	test.addFilled("expect", t.expectations())
 
+	if !steadyKeys(carry.Root("arguments", t.params.Get("arguments"))) && t.replayed(t.params.Raw) != t.params.Raw {
+		t.review("a key in args may have come from the server, and a live run sends it as it stands")
+	}
 	t.reviewMeta()
 	t.reviewValues(test, "")
 	d.reviews += len(t.reviews)

@@ -32,6 +32,8 @@ func (t *take) record(ctx context.Context, target proxy.Target, run []int, draft
 	if err == nil {
 		err = t.converse(ctx, link, run)
 		stop(link)
+	} else {
+		err = errors.New(err.Error()) // without the exit status that a proxy would give it
 	}
 	rec.Close(context.WithoutCancel(ctx))
 	if lost := tape.Summary().Lost; err == nil && lost > 0 {
