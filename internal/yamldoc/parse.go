@@ -38,6 +38,7 @@ func Load(path string) (*Node, error) {
 func Parse(file, text string) (root *Node, err error) {
 	b := builder{file: file, anchors: map[string]*Node{}}
 	text = strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text)
+	text = strings.TrimSuffix(text, "\n") + "\n" // or the lexer would not fold the last line of a > block
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.Contains(line, "\x00") {
 			return nil, Problem{Position{file, i + 1, 1}, "this line is not UTF-8 text; save the file as UTF-8"}
@@ -49,7 +50,7 @@ func Parse(file, text string) (root *Node, err error) {
 	}
 	parsed, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey()) // the builder says more about those
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, Problem{b.at(syntax.GetToken()), "not valid YAML: " + syntax.GetMessage()}
+		return nil, Problem{b.at(syntax.GetToken()), "not valid YAML: " + syntax.GetMessage() + advice(syntax.GetMessage())}
 	} else if err != nil {
 		return nil, Problem{b.at(nil), "not valid YAML: " + err.Error()}
 	}
@@ -63,6 +64,17 @@ func Parse(file, text string) (root *Node, err error) {
 		root = b.build(document.Body)
 	}
 	return cmp.Or(root, b.null(nil)), b.err
+}
+
+// advice says how to mend the commonest slips.
+func advice(syntaxError string) string {
+	switch {
+	case strings.HasPrefix(syntaxError, "',' or"):
+		return `; inside { } or [ ], quote text that holds a bracket, such as "a[0]" or "${name}"`
+	case strings.Contains(syntaxError, "'\t'"):
+		return "; indent with spaces, not tabs"
+	}
+	return ""
 }
 
 type builder struct {
@@ -168,6 +180,9 @@ func (b *builder) build(source ast.Node) *Node {
 	t := source.GetToken()
 	if t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType {
 		return textAt(at, t.Value)
+	}
+	if key, _, found := strings.Cut(t.Value, ":\u00a0"); found && t.Prev != nil && t.Prev.Position.Line < at.Line && !strings.Contains(key, " ") {
+		return b.fail(at, "a no-break space follows the colon; type a plain one, or quote the text")
 	}
 	return plain(at, t.Value)
 }
