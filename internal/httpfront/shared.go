@@ -22,11 +22,13 @@ type sharedRouter struct {
 	// call stays, as nil: the server may go on using it.
 	byProgress map[jsonrpc.ID]*sharedCall
 	logging    map[*sharedCall]struct{} // the calls that asked for log messages
+	params     toolParams
 	count      int
 }
 
 type sharedCall struct {
 	*exchange
+	method                     string
 	origin                     recorder.Origin
 	id, progress               jsonrpc.ID // the client's
 	serverID, progressOnServer jsonrpc.ID
@@ -35,7 +37,7 @@ type sharedCall struct {
 func newSharedRouter(c *child) router {
 	return &sharedRouter{
 		child: c, calls: map[jsonrpc.ID]*sharedCall{}, byExchange: map[*exchange]*sharedCall{},
-		byProgress: map[jsonrpc.ID]*sharedCall{}, logging: map[*sharedCall]struct{}{},
+		byProgress: map[jsonrpc.ID]*sharedCall{}, logging: map[*sharedCall]struct{}{}, params: toolParams{},
 	}
 }
 
@@ -48,8 +50,11 @@ func (s *sharedRouter) open(r *request, x *exchange) *refusal {
 		}
 		return s.child.send(m.Raw)
 	}
+	if refusal := s.params.check(r); refusal != nil {
+		return refusal
+	}
 	s.count++
-	call := &sharedCall{exchange: x, origin: r.origin, id: m.ID, serverID: jsonrpc.ID(strconv.Itoa(s.count)), progress: progressToken(m)}
+	call := &sharedCall{exchange: x, method: m.Method, origin: r.origin, id: m.ID, serverID: jsonrpc.ID(strconv.Itoa(s.count)), progress: progressToken(m)}
 	message := jsonrpc.Set(m.Raw, []byte(call.serverID), "id")
 	if jsonrpc.ParseOne(message).ID != call.serverID {
 		return badRequest(jsonrpc.CodeInvalidRequest, "the request has more than one id") // the server would read the other one, which may be another client's
@@ -101,6 +106,9 @@ func (s *sharedRouter) deliver(m jsonrpc.Message) {
 	s.child.Session.ObserveMessage(sink.ToClient, message, call.origin)
 	switch {
 	case m.Kind == jsonrpc.Response:
+		if call.method == jsonrpc.MethodListTools {
+			s.params.learn(m.Result)
+		}
 		s.forget(call)
 		call.answer(message)
 	case m.Method == jsonrpc.MethodCancelled: // the server ends a listen

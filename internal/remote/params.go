@@ -3,37 +3,26 @@ package remote
 import (
 	"context"
 	"fmt"
-	"math"
 	"net/http"
-	"slices"
-	"strconv"
 	"sync"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/mcphttp"
 )
 
 const (
-	maxTools       = 100_000
-	maxPages       = 1000
-	maxSchemaDepth = 32
+	maxTools = 100_000
+	maxPages = 1000
 )
-
-// A param is an argument that a tool's schema wants repeated as a header.
-type param struct {
-	header string
-	path   []string
-}
 
 // A catalog knows the params of each tool, from the lists that have passed.
 type catalog struct {
 	listing sync.Mutex // held while we ask for the list ourselves
 
 	mu     sync.Mutex
-	params map[string][]param
+	params map[string][]mcphttp.Param
 	listed bool // we have asked since the tools last changed
 }
 
@@ -41,10 +30,10 @@ func (c *catalog) learn(result jsonrpc.Object) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.params == nil || len(c.params) > maxTools {
-		c.params, c.listed = map[string][]param{}, false
+		c.params, c.listed = map[string][]mcphttp.Param{}, false
 	}
 	for _, tool := range result.Get("tools").ForEach {
-		c.params[tool.Get("name").String()] = paramsOf(tool.Get("inputSchema"), nil)
+		c.params[tool.Get("name").String()] = mcphttp.ParamsOf(tool)
 	}
 }
 
@@ -61,25 +50,11 @@ func (c *catalog) markListed() {
 }
 
 // lookup reports false if a listing could tell more.
-func (c *catalog) lookup(tool string) ([]param, bool) {
+func (c *catalog) lookup(tool string) ([]mcphttp.Param, bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	params, known := c.params[tool]
 	return params, known || c.listed
-}
-
-func paramsOf(schema gjson.Result, path []string) (params []param) {
-	if len(path) == maxSchemaDepth {
-		return nil
-	}
-	for name, property := range schema.Get("properties").ForEach {
-		path := append(slices.Clip(path), name.Str)
-		if header := property.Get("x-mcp-header").Str; httpguts.ValidHeaderFieldName(header) {
-			params = append(params, param{mcphttp.HeaderParamPrefix + header, path})
-		}
-		params = append(params, paramsOf(property, path)...)
-	}
-	return params
 }
 
 // mirrorArguments sets the Mcp-Param headers of a call. A client that has the
@@ -97,8 +72,8 @@ func (b *bridge) mirrorArguments(ctx context.Context, header http.Header, call *
 		params, _ = b.tools.lookup(tool)
 	}
 	for _, p := range params {
-		if text, ok := headerText(jsonrpc.Get(arguments, p.path...)); ok {
-			header.Set(p.header, mcphttp.Encode(text))
+		if text, ok := p.Text(arguments); ok {
+			header.Set(p.Header, mcphttp.Encode(text))
 		}
 	}
 }
@@ -122,17 +97,5 @@ func (b *bridge) listTools(ctx context.Context, call *post) {
 	}
 	if ctx.Err() == nil {
 		b.tools.markListed()
-	}
-}
-
-// headerText spells a string, a boolean or an integer. Other values have no header.
-func headerText(value gjson.Result) (string, bool) {
-	switch value.Type {
-	case gjson.String, gjson.True, gjson.False:
-		return value.String(), true
-	case gjson.Number:
-		return strconv.FormatInt(int64(value.Num), 10), value.Num == math.Trunc(value.Num) && math.Abs(value.Num) < 1<<53
-	default:
-		return "", false
 	}
 }
