@@ -88,7 +88,7 @@ func TestMistakesAreLocated(t *testing.T) {
 		{matcher("{regex: '('}"), "missing closing )", false},
 		{matcher("{schema: {allOf: [{$ref: '#'}]}}"), "leads back to itself", false},
 		{matcher("{exact: '${id}'}"), "${id} is not under variables", false},
-		{"tools: [{name: a, tool: b, server: defualt}]", `did you mean "default"?`, false},
+		{"tools: [{name: a, tool: b, server: defalt1}]", `did you mean "default"?`, false},
 		{"imports: [gone.yaml]", "s.yaml:2:11: cannot read", false},
 	} {
 		if _, err := load(t, header+c.text); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -36,7 +36,7 @@ type Problem struct {
 	Message string
 }
 
-func (p Problem) Error() string { return p.Position.String() + ": " + p.Message }
+func (p Problem) Error() string { return p.String() + ": " + p.Message }
 
 // A Node is a value. An alias shares the node of its anchor, so never change one.
 type Node struct {
