@@ -38,6 +38,8 @@ var scenarios = []scenario{
 	{"record-length", recordLength},
 	{"record-memory", recordMemory},
 	{"replay", replay},
+	{"http", httpThroughput},
+	{"http-sessions", httpSessions},
 }
 
 type options struct {
