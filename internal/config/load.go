@@ -163,7 +163,7 @@ func (c *Config) compileRules() {
 	c.scrubbing = redact.Options{
 		Keys:     strings.FieldsFunc(c.RedactKeys, func(r rune) bool { return r == ',' || r == ' ' || r == '\n' }),
 		Patterns: strings.FieldsFunc(c.RedactPattern, func(r rune) bool { return r == '\n' }),
-		Values:   []string{c.AER.APIKey},
+		Values:   []string{c.AER.APIKey, c.Front.Token},
 	}
 	var err error
 	if c.Rules, err = redact.New(c.scrubbing); err != nil {
