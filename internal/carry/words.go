@@ -49,7 +49,7 @@ func (f *Flow) candidates(exchange int, l Leaf) iter.Seq[Piece] {
 func announced(before string) bool {
 	const context = 32
 	before = before[max(len(before)-context, 0):]
-	for _, word := range strings.Split(Snake(before[strings.LastIndexAny(before, ".\n")+1:]), "_") {
+	for word := range strings.SplitSeq(Snake(before[strings.LastIndexAny(before, ".\n")+1:]), "_") {
 		if slices.Contains([]string{"id", "number", "created", "added", "opened", "started", "saved", "new"}, word) {
 			return true
 		}

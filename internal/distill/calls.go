@@ -114,12 +114,12 @@ func (s *session) addPage(earlier []gjson.Result, e cassette.Exchange, request, 
 	if s.hasCatalog || earlier == nil || !page.IsArray() {
 		return nil
 	}
-	tools := append(earlier, page.Array()...)
+	earlier = append(earlier, page.Array()...)
 	if response.Result.Get("nextCursor").Type != gjson.Null {
-		return tools
+		return earlier
 	}
 	s.hasCatalog = true
-	s.calls = append(s.calls, call{Exchange: cassette.Exchange{Run: e.Run}, subject: jsonrpc.MethodListTools, catalog: tools})
+	s.calls = append(s.calls, call{Exchange: cassette.Exchange{Run: e.Run}, subject: jsonrpc.MethodListTools, catalog: earlier})
 	return nil
 }
 

@@ -1,7 +1,7 @@
 // Package retake records a cassette again, by sending its requests to a live server.
 //
-// This file replaces the tape, session.go holds the conversation, request.go turns a
-// recorded request into a live one, and changes.go says what is different now.
+// This file replaces the tape, session.go holds the conversation, request.go
+// turns a recorded request into a live one, and changes.go says what differs.
 package retake
 
 import (
@@ -16,6 +16,7 @@ import (
 
 	"github.com/tooltap/tooltap/internal/disk"
 	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/redact"
@@ -24,9 +25,12 @@ import (
 
 // Options say how to record again.
 type Options struct {
-	// Command, if set, takes the place of the cassette's source.
+	// Command or URL, if set, takes the place of the cassette's source.
 	Command []string
-	Env     []string
+	URL     string
+	// Reach returns the target at a URL, with the server's credentials.
+	Reach func(server *suite.Server, address string) (remote.Target, error)
+	Env   []string
 	// Server, if set, names the only server whose cassette is recorded.
 	Server string
 	// Rules scrub the new tape.
@@ -49,7 +53,7 @@ func Update(ctx context.Context, s *suite.Suite, o Options) error {
 		if err != nil {
 			return err
 		}
-		if err := newTake(old, s, o).replace(ctx, path, old); err != nil {
+		if err := newTake(old, s, o).replace(ctx, server, old); err != nil {
 			return fmt.Errorf("%s is left as it was: %w", path, err)
 		}
 		done = append(done, path)
@@ -60,17 +64,16 @@ func Update(ctx context.Context, s *suite.Suite, o Options) error {
 	return nil
 }
 
-func (t *take) replace(ctx context.Context, path string, old *cassette.Cassette) error {
-	o := t.Options
-	command, err := source(old.Meta, o.Command)
+func (t *take) replace(ctx context.Context, server *suite.Server, old *cassette.Cassette) error {
+	o, path := t.Options, server.Cassette
+	target, meta, err := t.target(server, old.Meta)
 	if err != nil {
 		return err
 	}
 	if err := t.rehearse(); err != nil {
 		return err
 	}
-	meta := cassette.Meta{SourceCommand: o.Rules.Args(command)}
-	o.say("recording %s again from: %s", path, strings.Join(meta.SourceCommand, " "))
+	o.say("recording %s again from: %s", path, strings.Join(meta.SourceCommand, " ")+meta.SourceURL)
 
 	folder, err := os.MkdirTemp("", "tooltap-retake")
 	if err != nil {
@@ -79,7 +82,7 @@ func (t *take) replace(ctx context.Context, path string, old *cassette.Cassette)
 	defer os.RemoveAll(folder)
 	draft := cassette.Config{Path: filepath.Join(folder, "take.json"), Source: meta}
 	for _, run := range t.runs {
-		if err := t.record(ctx, proxy.Command{Args: command, Env: o.Env}, run, draft); err != nil {
+		if err := t.record(ctx, target, run, draft); err != nil {
 			return err
 		}
 	}
@@ -104,20 +107,37 @@ func (t *take) replace(ctx context.Context, path string, old *cassette.Cassette)
 	return nil
 }
 
-// source returns the command to record from.
-func source(meta cassette.Meta, given []string) ([]string, error) {
-	const advice = "name the server with --server-command"
-	switch {
-	case given != nil:
-		return given, nil
-	case slices.ContainsFunc(append([]string{meta.SourceURL}, meta.SourceCommand...), redact.Marker().MatchString):
-		return nil, errors.New("a secret was scrubbed from the source in its meta, so that cannot be run; " + advice)
-	case meta.SourceURL != "":
-		return nil, errors.New("its source is a URL, and only a command can be recorded again; " + advice)
-	case len(meta.SourceCommand) == 0:
-		return nil, errors.New("its meta names no source; " + advice)
+// target returns the server to record from, and what the new tape may say of it.
+func (t *take) target(server *suite.Server, old cassette.Meta) (proxy.Target, cassette.Meta, error) {
+	from, err := t.source(old)
+	if err != nil {
+		return nil, from, err
 	}
-	return meta.SourceCommand, nil
+	if from.SourceURL == "" {
+		return proxy.Command{Args: from.SourceCommand, Env: t.Env}, cassette.Meta{SourceCommand: t.Rules.Args(from.SourceCommand)}, nil
+	}
+	target, err := t.Reach(server, from.SourceURL)
+	if err != nil {
+		return nil, cassette.Meta{}, err
+	}
+	for _, secret := range target.Secrets() {
+		t.secrets[secret] = true
+	}
+	return target, cassette.Meta{SourceURL: t.secretRules().Text(t.Rules.Text(target.Address()))}, nil
+}
+
+// source returns the command or URL to record from.
+func (o Options) source(meta cassette.Meta) (cassette.Meta, error) {
+	const advice = "name the server with --server-command or --server-url"
+	switch {
+	case o.Command != nil || o.URL != "":
+		return cassette.Meta{SourceCommand: o.Command, SourceURL: o.URL}, nil
+	case slices.ContainsFunc(append([]string{meta.SourceURL}, meta.SourceCommand...), redact.Marker().MatchString):
+		return meta, errors.New("a secret was scrubbed from the source in its meta, so that cannot be run; " + advice)
+	case len(meta.SourceCommand) == 0 && meta.SourceURL == "":
+		return meta, errors.New("its meta names no source; " + advice)
+	}
+	return meta, nil
 }
 
 func (o Options) say(format string, args ...any) {

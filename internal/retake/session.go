@@ -1,6 +1,7 @@
 package retake
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,6 +15,7 @@ import (
 	"github.com/tooltap/tooltap/internal/client"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/recorder"
 	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink"
@@ -26,8 +28,7 @@ const grace = time.Second
 // record repeats one run of the tape with a server of its own, as it first had.
 func (t *take) record(ctx context.Context, target proxy.Target, run []int, draft cassette.Config) error {
 	tape := cassette.New(draft)
-	secrets, _ := redact.New(redact.Options{Values: slices.Collect(maps.Keys(t.secrets))}) // only a pattern can be at fault
-	rec := recorder.New(recorder.Config{MessageSinks: map[string]sink.MessageSink{"cassette": scrubbed{tape, secrets}}, Rules: t.Rules})
+	rec := recorder.New(recorder.Config{MessageSinks: map[string]sink.MessageSink{"cassette": scrubbed{tape, t.secretRules()}}, Rules: t.Rules})
 	link, err := proxy.Route{Target: target, Recorder: rec, Stderr: t.Log}.Open(sink.Stdio)
 	if err == nil {
 		err = t.converse(ctx, link, run)
@@ -40,6 +41,12 @@ func (t *take) record(ctx context.Context, target proxy.Target, run []int, draft
 		err = fmt.Errorf("%d messages could not be stored in %s", lost, draft.Path)
 	}
 	return err
+}
+
+// secretRules scrub the secrets that the take sends.
+func (t *take) secretRules() *redact.Rules {
+	rules, _ := redact.New(redact.Options{Values: slices.Collect(maps.Keys(t.secrets))}) // only a pattern can be at fault
+	return rules
 }
 
 func (t *take) converse(ctx context.Context, link proxy.Link, run []int) error {
@@ -56,6 +63,10 @@ func (t *take) converse(ctx context.Context, link proxy.Link, run []int) error {
 			continue
 		}
 		response, err := t.call(ctx, c, request)
+		// An older server refuses the probe with an HTTP error, on every take.
+		if probe := request.Method == jsonrpc.MethodDiscover && jsonrpc.ParseOne(t.exchanges[i].Response).Failed(); !probe {
+			err = cmp.Or(remote.Failure(response), err)
+		}
 		if err == nil {
 			err = link.Session.Sync(ctx) // so that a fast server cannot outrun the recorder
 		}

@@ -3,6 +3,8 @@ package e2e
 import (
 	"fmt"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -48,4 +50,32 @@ func TestAwkwardTextSurvivesDistillValidateAndRun(t *testing.T) {
 	c.Finish()
 	p.distillGreen()
 	p.runLive(0, "")
+}
+
+func TestDistillTakesLongAndDeepResults(t *testing.T) {
+	t.Parallel()
+	rows := make([]string, 200)
+	for i := range rows {
+		rows[i] = fmt.Sprintf(`{"id":"{{uuid:%d}}","at":"{{#unix:1}}","${n}":%d}`, i+1, i)
+	}
+	p := newProject(t)
+	if err := os.Mkdir(filepath.Dir(p.tape()), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	saveTape := func(values ...string) {
+		for i, value := range values {
+			values[i] = fmt.Sprintf(`{"run":1,"request":{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"t%d"}},`+
+				`"response":{"jsonrpc":"2.0","id":1,"result":{"structuredContent":%s}}}`, i, value)
+		}
+		p.save(p.tape(), `{"version":1,"meta":{},"exchanges":[`+strings.Join(values, ",")+`]}`)
+	}
+	list := "[" + strings.Join(rows, ",") + "]"
+	saveTape(list, string(jsonrpc.Quote(strings.ReplaceAll(list, "#", ""))),
+		strings.Repeat(`{"a":[`, 20)+`"{{uuid:1}}"`+strings.Repeat("]}", 20),
+		strings.Repeat(`{"a":[`, 20)+`1e400`+strings.Repeat("]}", 20),
+		`"`+strings.Repeat(`a line of text\n`, 20_000)+`{{timestamp:1}}"`)
+	wantContains(t, "the suite", p.distillGreen(), "prefixItems")
+
+	saveTape(strings.Replace(list, `:150}`, `:-150}`, 1))
+	wantContains(t, "the report", p.tooltap(1, "run", "suite.yaml", "--filter", "t0"), "-150")
 }
