@@ -26,13 +26,12 @@ func addEgressFlags(cmd *cobra.Command) *egressFlags {
 	return e
 }
 
-// options fills in the headers' variables from the settings, and has those scrub them.
+// options fills in the headers' variables from the settings.
 func (e *egressFlags) options(settings *config.Config) (remote.Options, error) {
 	header, secrets, err := remote.ParseHeaders(e.headers, func(name string) string {
 		return cmp.Or(settings.Values[name].Text, settings.Values[strings.ToUpper(name)].Text) // the file's names are in capitals
 	})
-	settings.Conceal(secrets...)
 	options := e.proxies
-	options.Header = header
+	options.Header, options.Secrets = header, secrets
 	return options, err
 }

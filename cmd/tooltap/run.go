@@ -15,6 +15,7 @@ import (
 
 	"github.com/tooltap/tooltap/internal/disk"
 	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/internal/suite/reporter"
 	"github.com/tooltap/tooltap/internal/suite/runner"
@@ -26,6 +27,8 @@ type runFlags struct {
 	*suiteFlags
 	options                                           runner.Options
 	filter, server, serverCommand, parallel, reporter string
+	serverURL                                         string
+	egress                                            *egressFlags
 	output                                            pathFlag
 }
 
@@ -50,8 +53,10 @@ not ready in time, 5 a destructive call was refused, 7 no test was selected.`,
 	flags.StringVar(&f.filter, "filter", "", "run the tests whose name holds this `text`, or matches re:REGEXP")
 	flags.StringVar(&f.server, "server", "", "run only the tests of the server with this `name`")
 	flags.StringVar(&f.serverCommand, "server-command", "", "run this `command line` in place of every server and cassette")
+	flags.StringVar(&f.serverURL, "server-url", "", "use the server at this `URL` in place of every server and cassette")
+	f.egress = addEgressFlags(cmd)
 	flags.BoolVar(&f.options.AllowDestructive, "allow-destructive", false, "let tests that are marked destructive reach a live server")
-	update := flags.Bool("update-cassettes", false, "first record each cassette again, from its source or --server-command")
+	update := flags.Bool("update-cassettes", false, "first record each cassette again, from its source, --server-command or --server-url")
 	flags.StringVar(&f.parallel, "parallel", "", "run this `many` tests at once (default: as the suite says, or one for each CPU)")
 	flags.DurationVar(&f.options.WaitForReady, "wait-for-ready", 0, "how long a server may take to answer initialize (default 30s)")
 	flags.DurationVar(&f.options.WaitForReady, "connect-timeout", 0, "the same as --wait-for-ready")
@@ -73,6 +78,9 @@ not ready in time, 5 a destructive call was refused, 7 no test was selected.`,
 			return err
 		}
 		f.options.Env, f.options.Rules, f.options.Version, f.options.Verbose = environment, settings.Rules, version, f.verbose
+		if f.options.Egress, err = f.egress.options(settings); err != nil {
+			return usagef(cmd, "%v", err)
+		}
 		if err := f.resolve(cmd, s); err != nil {
 			return usagef(cmd, "%v", err)
 		}
@@ -110,6 +118,14 @@ func (f *runFlags) resolve(cmd *cobra.Command, s *suite.Suite) (err error) {
 			return errors.New("--server-command is empty")
 		}
 		f.options.Target = func(_ *suite.Server, env []string) proxy.Target { return proxy.Command{Args: args, Env: env} }
+	}
+	if cmd.Flags().Changed("server-url") {
+		if f.options.Target != nil {
+			return errors.New("give --server-command or --server-url, not both")
+		} else if _, err := remote.New(f.serverURL, f.options.Egress); err != nil {
+			return err
+		}
+		f.options.URL = func(*suite.Server) string { return f.serverURL }
 	}
 	if output, err := os.Stat(string(f.output)); err == nil {
 		for _, path := range s.Inputs() {

@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/internal/retake"
 	"github.com/tooltap/tooltap/internal/suite"
 )
@@ -14,6 +15,16 @@ import (
 func (f *runFlags) updateAndRun(ctx context.Context, s *suite.Suite) error {
 	options := retake.Options{
 		Server: f.server, Env: f.options.Env, Rules: f.options.Rules, AllowDestructive: f.options.AllowDestructive, Log: os.Stderr,
+		URL: f.serverURL,
+		Reach: func(server *suite.Server, address string) (remote.Target, error) {
+			return f.options.Reach(s, server, address)
+		},
+	}
+	f.options.URL = func(server *suite.Server) string {
+		if server.Cassette != "" {
+			return "" // as for a command, below
+		}
+		return f.serverURL
 	}
 	if live := f.options.Target; live != nil {
 		options.Command, _ = proxy.SplitCommand(f.serverCommand) // resolve has checked it

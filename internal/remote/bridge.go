@@ -79,7 +79,7 @@ func newBridge(target Target, rules *redact.Rules, out, stderr io.Writer) *bridg
 	close(open)
 	return &bridge{
 		target: target, rules: rules, out: out, gate: open, notes: notes{to: stderr},
-		client:   &http.Client{Transport: target.Transport, CheckRedirect: checkRedirect},
+		client:   target.client(),
 		requests: make(chan struct{}, maxOpen), others: make(chan struct{}, maxOpen),
 	}
 }

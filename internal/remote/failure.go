@@ -23,6 +23,14 @@ import (
 // response. It lies outside the range that JSON-RPC and MCP reserve.
 const CodeTransport = -31502
 
+// Failure returns the cause if a response is one of those errors, and else nil.
+func Failure(response jsonrpc.Message) error {
+	if response.Error.Get("code").Int() != CodeTransport {
+		return nil
+	}
+	return errors.New(strings.TrimPrefix(response.Error.Get("message").Str, "tooltap: "))
+}
+
 const (
 	maxErrorBody = 1 << 20
 	maxErrorText = 600
@@ -66,15 +74,15 @@ func isFinal(err error) bool {
 }
 
 // unreachable words an error of net/http, whose own text quotes the whole URL.
-func (b *bridge) unreachable(err error) error {
+func (t Target) unreachable(err error) error {
 	if wrapper, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapper.Err
 	}
 	if op, ok := errors.AsType[*net.OpError](err); ok && (op.Op == "read" || op.Op == "write") || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		return brokenError{err}
 	}
-	if b.target.proxy != nil {
-		return fmt.Errorf("cannot reach the server through the proxy %s: %w", b.target.proxy.Host, err)
+	if t.proxy != nil {
+		return fmt.Errorf("cannot reach the server through the proxy %s: %w", t.proxy.Host, err)
 	}
 	return fmt.Errorf("cannot reach the server: %w", err)
 }

@@ -9,6 +9,8 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptrace"
+	"net/url"
+	"strings"
 	"sync"
 	"time"
 
@@ -143,7 +145,7 @@ func (b *bridge) send(ctx context.Context, method string, header http.Header, bo
 	}
 	request, err := http.NewRequestWithContext(ctx, method, b.target.Address(), content)
 	if err != nil {
-		return nil, b.unreachable(err)
+		return nil, b.target.unreachable(err)
 	}
 	request.Header.Set("User-Agent", "tooltap")
 	maps.Copy(request.Header, b.target.Header)
@@ -157,17 +159,23 @@ func (b *bridge) send(ctx context.Context, method string, header http.Header, bo
 	}
 	reply, err := b.client.Do(request)
 	if err != nil {
-		return nil, b.unreachable(err)
+		return nil, b.target.unreachable(err)
 	}
 	return reply, nil
 }
+
+func (t Target) client() *http.Client {
+	return &http.Client{Transport: t.Transport, CheckRedirect: checkRedirect}
+}
+
+func sameOrigin(a, b *url.URL) bool { return a.Scheme == b.Scheme && strings.EqualFold(a.Host, b.Host) }
 
 // checkRedirect follows only what keeps the method and stays on the server, as
 // from /mcp to /mcp/. The body is as private as the credentials, so another
 // host gets no request at all.
 func checkRedirect(next *http.Request, earlier []*http.Request) error {
 	first := earlier[0]
-	if next.URL.Scheme != first.URL.Scheme || next.URL.Host != first.URL.Host || next.Method != first.Method || len(earlier) > maxRedirects {
+	if !sameOrigin(next.URL, first.URL) || next.Method != first.Method || len(earlier) > maxRedirects {
 		return http.ErrUseLastResponse
 	}
 	next.Header.Del("Referer") // the URL may hold a key

@@ -47,12 +47,15 @@ type Target struct {
 	// Timeout bounds the wait for each of a bridge's responses; 0 leaves that to the client.
 	Timeout time.Duration
 
-	proxy *url.URL
+	proxy   *url.URL
+	secrets []string
 }
 
 // Options say how to reach a [Target]. The zero value works.
 type Options struct {
 	Header http.Header
+	// Secrets are credentials that make up only part of a header or the URL.
+	Secrets []string
 	// Proxy serves both schemes, unless the scheme has its own. Each beats all
 	// of the usual variables, NO_PROXY included.
 	Proxy, HTTPProxy, HTTPSProxy string
@@ -74,7 +77,7 @@ func New(address string, o Options) (Target, error) {
 	if err != nil {
 		return Target{}, fmt.Errorf("the server's URL %w", err)
 	}
-	t := Target{URL: endpoint, Timeout: o.Timeout}
+	t := Target{URL: endpoint, Timeout: o.Timeout, secrets: o.Secrets}
 	if t.Header, err = checkHeader(o.Header); err != nil {
 		return Target{}, err
 	}
@@ -144,7 +147,7 @@ func (t Target) Address() string {
 
 // Secrets returns the values that must be scrubbed if a server repeats them.
 func (t Target) Secrets() []string {
-	secrets := headerSecrets(t.Header)
+	secrets := append(headerSecrets(t.Header), t.secrets...)
 	for _, u := range []*url.URL{t.URL, t.proxy} {
 		if u != nil && u.User != nil {
 			password, _ := u.User.Password()

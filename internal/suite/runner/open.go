@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -20,7 +19,13 @@ func (r *run) newSession(server *suite.Server) *session {
 	if r.Target != nil {
 		s.target = r.Target(server, env)
 	}
-	switch s.live = s.target != nil || server.Cassette == ""; {
+	var address string
+	if r.URL != nil {
+		address = r.URL(server)
+	}
+	switch s.live = s.target != nil || address != "" || server.Cassette == ""; {
+	case address != "":
+		s.target, s.unusable = r.remote(server, address)
 	case s.live && envErr != nil:
 		s.unusable = envErr
 	case s.target != nil:
@@ -29,7 +34,7 @@ func (r *run) newSession(server *suite.Server) *session {
 	case server.Command != nil:
 		s.target, s.unusable = r.command(server, env)
 	default:
-		s.unusable = errors.New("this build cannot reach a server by its url; give its command, or pass --server-command")
+		s.target, s.unusable = r.remote(server, "")
 	}
 	return s
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/redact"
 )
@@ -122,6 +123,9 @@ func (s *session) call(ctx context.Context, method string, params []byte) (jsonr
 	response, err := s.client.Call(ctx, method, params)
 	if err != nil {
 		return response, s.explain(err)
+	}
+	if err := remote.Failure(response); err != nil && s.live {
+		return response, err // which a test that expects the server's error must not take for one
 	}
 	s.timeouts.Store(0)
 	reason := response.Error.Get("message").Str

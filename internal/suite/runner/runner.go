@@ -15,6 +15,7 @@ import (
 
 	"github.com/tooltap/tooltap/coverage"
 	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/internal/yamldoc"
@@ -39,6 +40,10 @@ type Options struct {
 	// target is opened once, and has ended when [Run] returns, so it may be a
 	// recording of another.
 	Target func(server *suite.Server, env []string) proxy.Target
+	// URL, if not nil, returns where to reach a server in place of the suite's, or "".
+	URL func(server *suite.Server) string
+	// Egress holds the proxies, and headers above the suite's, for each server at a URL.
+	Egress remote.Options
 	// Env is where variables come from, and what servers inherit.
 	Env []string
 	// Rules scrub all that is reported; nil means the built-in rules.

@@ -15,6 +15,7 @@ import (
 	"github.com/tooltap/tooltap/internal/client"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/internal/suite"
 )
 
@@ -72,6 +73,9 @@ func (s *session) start(ctx context.Context) (err error) {
 	if s.standing, err = s.standingScript(); err != nil {
 		return err
 	}
+	if err := s.awaitRemote(ctx); err != nil {
+		return err
+	}
 	conn, err := s.target.Open(&s.stderr)
 	if err != nil {
 		return err
@@ -93,6 +97,9 @@ func (s *session) start(ctx context.Context) (err error) {
 	s.hello, err = s.client.Initialize(ctx, fmt.Appendf(nil, `{"protocolVersion":%q,"capabilities":%s,"clientInfo":%s}`,
 		cmp.Or(s.ProtocolVersion, jsonrpc.LatestLegacyRevision), s.Capabilities, s.clientInfo()))
 	s.notReady = wait != 0 && errors.Is(err, late)
+	if err := remote.Failure(s.hello); err != nil {
+		return err
+	}
 	if err == nil && s.hello.Failed() {
 		return fmt.Errorf("the server refused initialize with %s; if it speaks only a revision with no handshake, set protocol_version", s.describeError(s.hello))
 	}

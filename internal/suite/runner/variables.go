@@ -14,12 +14,14 @@ import (
 type variables struct {
 	declared       map[string]suite.Variable
 	values         suite.Values // lacks those that are not set
+	environment    map[string]string
 	rules, secrets *redact.Rules
+	concealed      []string // what secrets knows
 }
 
 func newVariables(s *suite.Suite, environ []string, rules *redact.Rules) *variables {
-	v := &variables{declared: s.Variables, values: suite.Values{}, rules: rules}
 	environment := env.ToMap(environ)
+	v := &variables{declared: s.Variables, values: suite.Values{}, environment: environment, rules: rules}
 	var secrets []string
 	for name, variable := range s.Variables {
 		// CI gives an empty value for a secret that it does not have.
@@ -38,8 +40,14 @@ func newVariables(s *suite.Suite, environ []string, rules *redact.Rules) *variab
 			secrets = append(secrets, environment[header.Env])
 		}
 	}
-	v.secrets, _ = redact.New(redact.Options{Values: secrets}) // only a pattern can be at fault
+	v.conceal(secrets...)
 	return v
+}
+
+// conceal has further values scrubbed. It may be called until the first test starts.
+func (v *variables) conceal(secrets ...string) {
+	v.concealed = append(v.concealed, secrets...)
+	v.secrets, _ = redact.New(redact.Options{Values: v.concealed}) // only a pattern can be at fault
 }
 
 // bind puts a declared variable in a scope. A tape holds a marker where a
