@@ -59,7 +59,7 @@ func (t *Tape) explain(missed request) string {
 
 // ignoring offers the flags that make the differences vanish, as a shell takes them.
 func ignoring(differences []jsondiff.Difference) string {
-	advice := ", or serve with"
+	var pointers []string
 	for _, d := range differences {
 		pointer := string(d.Pointer)
 		if pointer == "" {
@@ -70,9 +70,9 @@ func ignoring(differences []jsondiff.Difference) string {
 		}) {
 			pointer = "'" + strings.ReplaceAll(pointer, "'", `'\''`) + "'"
 		}
-		advice += " --ignore " + pointer
+		pointers = append(pointers, pointer)
 	}
-	return advice
+	return ", or serve with --ignore " + strings.Join(pointers, " --ignore ")
 }
 
 // likeness breaks a tie in favour of values that begin alike, as a typo does.
