@@ -1,0 +1,122 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/testkit"
+)
+
+// reflectRequest answers a call with the text that show makes of its HTTP request.
+func reflectRequest(show func(*http.Request) string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if m := jsonrpc.ParseOne(body); m.Params.Get("name").Str == "refuse" {
+			http.Error(w, show(r), http.StatusUnauthorized)
+		} else {
+			_, _ = w.Write(jsonrpc.NewResult(m.ID, fmt.Appendf(nil, `{"content":[%s]}`, text(show(r)))))
+		}
+	}
+}
+
+func TestRemoteCredentialsStayOutOfRecords(t *testing.T) {
+	t.Parallel()
+	secrets := []string{"walnut-from-file", "walnut-from-env", "walnut-literal", "walnut-query"}
+	url := remoteURL(t, reflectRequest(func(r *http.Request) string {
+		return strings.Join([]string{strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer "),
+			strings.TrimPrefix(r.Header.Get("X-Team"), "team="), r.Header.Get("X-Plain"), r.URL.Query().Get("key")}, " ")
+	}))
+	folder := t.TempDir()
+	env := testkit.Env(t, "TEAM="+secrets[1], testkit.PatientClose, "TOOLTAP_CONFIG="+writeFile(t, "config.env", "shop_token="+secrets[0]+"\r\n"))
+	p := testkit.Tooltap(t, env, "record", "-o", filepath.Join(folder, "tape.json"), "--events", filepath.Join(folder, "log.jsonl"), "--record-results",
+		"--target", strings.Replace(url, "://", "://me:walnut-password@", 1)+"?key="+secrets[3],
+		"--header", "authorization:Bearer ${shop_token}", "--header", "X-Team: team=${TEAM}", "--header", "X-Plain: "+secrets[2])
+	if got := testkit.Text(p.Call("show", "{}")); got != strings.Join(secrets, " ") {
+		t.Errorf("the server saw %q", got)
+	}
+	refusal := p.Call("refuse", "{}")
+	wantRemoteError(t, refusal, "401", "check the credentials")
+	p.Finish()
+	records := string(testkit.ReadAll(t, folder))
+	wantContains(t, "the records", records, "source_url", "tool.completed", "REDACTED")
+	wantAbsent(t, "the records", records, "walnut")
+	wantAbsent(t, "stderr", p.Stderr(), "walnut")
+	wantAbsent(t, "the refusal", refusal.Raw, "walnut")
+	wantContains(t, "the printed entry", p.Stderr(), "${shop_token}", "${TEAM}")
+}
+
+func TestRemoteRedirects(t *testing.T) {
+	t.Parallel()
+	var strayed atomic.Int32
+	other := remoteURL(t, http.HandlerFunc(func(http.ResponseWriter, *http.Request) { strayed.Add(1) }))
+	mux := http.NewServeMux()
+	mux.Handle("/mcp/near", http.RedirectHandler("/mcp/here", http.StatusTemporaryRedirect))
+	mux.Handle("/mcp/far", http.RedirectHandler(other, http.StatusTemporaryRedirect))
+	mux.Handle("/mcp/get", http.RedirectHandler("/mcp/here", http.StatusFound))
+	mux.Handle("/mcp/loop", http.RedirectHandler("/mcp/loop", http.StatusPermanentRedirect))
+	mux.Handle("/mcp/here", reflectRequest(func(r *http.Request) string { return r.Header.Get("Authorization") }))
+	url := strings.Replace(remoteURL(t, mux), "://", "://me:pw@", 1)
+	for _, path := range []string{"/near", "/far", "/get", "/loop"} {
+		r := startRemote(t, url+path, "--header", "X-Key: walnut")
+		if response := r.Call("show", "{}"); path != "/near" {
+			wantRemoteError(t, response, "is not followed")
+		} else if testkit.Text(response) != "Basic bWU6cHc=" {
+			t.Errorf("after a redirect within the server: %s", response.Raw)
+		}
+		r.Finish()
+	}
+	if strayed.Load() != 0 {
+		t.Error("a request followed the redirect to another server")
+	}
+}
+
+func TestRemoteThroughAProxy(t *testing.T) {
+	t.Parallel()
+	server := func(name string) string {
+		return remoteURL(t, reflectRequest(func(r *http.Request) string { return name + r.Header.Get("Proxy-Authorization") }))
+	}
+	direct, first, second := server("direct"), server("first"), server("second")
+	for want, flags := range map[string][]string{
+		"direct":              {"--https-proxy", first},
+		"first":               {"--proxy", strings.TrimPrefix(first, "http://")},
+		"second":              {"--proxy", first, "--http-proxy", second},
+		"firstBasic bWU6cHc=": {"--proxy", strings.Replace(first, "://", "://me:pw@", 1)},
+	} {
+		r := startRemote(t, direct, flags...)
+		if response := r.Call("show", "{}"); testkit.Text(response) != want {
+			t.Errorf("with %q got %s, want %s", flags, response.Raw, want)
+		}
+		r.Finish()
+	}
+}
+
+func TestRemoteBadCommandLines(t *testing.T) {
+	t.Parallel()
+	url := testkit.DeadURL
+	for want, args := range map[string][]string{
+		"'Name: value'":        {"--target", url, "--header", "Bearer walnut"},
+		"NO_SUCH, which is un": {"--target", url, "--header", "A: walnut${NO_SUCH}"},
+		"as ${NAME}":           {"--target", url, "--header", "A: ${walnut"},
+		"line break":           {"--target", url, "--header", "A: walnut\r\nB: c"},
+		"Mcp-Session-Id":       {"--target", url, "--header", "mcp-session-id: walnut"},
+		"write http://":        {"--target", "ws://127.0.0.1:0/walnut"},
+		"cannot be read":       {"--target", "http://me:walnut%@127.0.0.1:0"},
+		"names no host":        {"--target", "http:///walnut"},
+		"the proxy's URL":      {"--target", url, "--proxy", "ftp://me:walnut@127.0.0.1:0"},
+		"write --target URL":   {url},
+		"--header is for":      {"--header", "A: walnut", "--", "cat"},
+	} {
+		p := testkit.Tooltap(t, testkit.Env(t), args...)
+		if stdout, status := p.Output(); status != 2 || stdout != "" {
+			t.Errorf("%q: status %d, stdout %q", args, status, stdout)
+		}
+		wantContains(t, "stderr", p.Stderr(), want)
+		wantAbsent(t, "stderr", p.Stderr(), "walnut")
+	}
+}

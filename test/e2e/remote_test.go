@@ -1,0 +1,257 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/testkit"
+	"github.com/tooltap/tooltap/internal/testkit/gosdk"
+)
+
+// modernMeta is what every request of revision 2026-07-28 carries.
+const modernMeta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{}}`
+
+// remoteURL serves handler on loopback until the test ends.
+func remoteURL(t *testing.T, handler http.Handler) string {
+	t.Helper()
+	server := httptest.NewUnstartedServer(handler)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	server.Start()
+	t.Cleanup(func() {
+		server.CloseClientConnections()
+		server.Close()
+	})
+	return server.URL + "/mcp"
+}
+
+// startRemote bridges to url with the event log on.
+func startRemote(t *testing.T, url string, flags ...string) *run {
+	t.Helper()
+	log := filepath.Join(t.TempDir(), "events.jsonl")
+	env := testkit.Env(t, "TOOLTAP_EVENTS="+log, testkit.PatientClose)
+	return &run{testkit.Tooltap(t, env, append([]string{"--target", url}, flags...)...), t, env, log}
+}
+
+// An sdkRemote is a server of the Go SDK, over HTTP.
+type sdkRemote struct {
+	*mcp.Server
+	url                         string
+	echoed, hanging, gets, ends atomic.Int32
+}
+
+func newSDKRemote(t *testing.T, options mcp.StreamableHTTPOptions) *sdkRemote {
+	t.Helper()
+	s := &sdkRemote{Server: mcp.NewServer(&mcp.Implementation{Name: "far", Version: "1"}, nil)}
+	add := func(name, properties string, answer func(context.Context, *mcp.CallToolRequest) string) {
+		schema := jsonrpc.Get(fmt.Appendf(nil, `{"type":"object","properties":{%s}}`, properties)).Value()
+		s.AddTool(&mcp.Tool{Name: name, InputSchema: schema}, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: answer(ctx, r)}}}, nil
+		})
+	}
+	add("echo", "", func(_ context.Context, r *mcp.CallToolRequest) string {
+		s.echoed.Add(1)
+		return jsonrpc.Get(r.Params.Arguments, "text").Str
+	})
+	add("hang", "", func(ctx context.Context, _ *mcp.CallToolRequest) string {
+		s.hanging.Add(1)
+		defer s.hanging.Add(-1)
+		select {
+		case <-ctx.Done():
+		case <-t.Context().Done():
+		}
+		return "late"
+	})
+	add("hang_up", "", func(_ context.Context, r *mcp.CallToolRequest) string {
+		s.echoed.Add(1)
+		r.Extra.CloseSSEStream(mcp.CloseSSEStreamArgs{})
+		return "resumed"
+	})
+	add("route", `"zone":{"type":"string","x-mcp-header":"Zone"},"dry":{"type":"boolean","x-mcp-header":"Dry"},
+		"a.b":{"type":"object","properties":{"n":{"type":"integer","x-mcp-header":"N"}}}`,
+		func(_ context.Context, r *mcp.CallToolRequest) string {
+			h := r.Extra.Header
+			return fmt.Sprint(h["Mcp-Param-Zone"], h["Mcp-Param-Dry"], h["Mcp-Param-N"])
+		})
+	handler := mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.Server }, &options)
+	s.url = remoteURL(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch r.Method {
+		case http.MethodGet:
+			s.gets.Add(1)
+		case http.MethodDelete:
+			s.ends.Add(1)
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	return s
+}
+
+func TestRemoteServesTheSDKClient(t *testing.T) {
+	t.Parallel()
+	for _, revision := range []string{gosdk.Oldest, "2025-03-26", "2025-06-18", "2025-11-25", gosdk.Newest} {
+		t.Run(revision, func(t *testing.T) {
+			t.Parallel()
+			r := startRemote(t, gosdk.HTTPServer(t, revision))
+			calls := gosdk.Exercise(t, gosdk.Over(r.Process), revision)
+			if status := r.Wait(); status != 0 || r.Stderr() != "" {
+				t.Errorf("status %d, stderr %q", status, r.Stderr())
+			}
+			r.wantCalls(calls...)
+			wantAbsent(t, "the log", string(testkit.ReadAll(t, r.log)), testkit.Planted)
+		})
+	}
+}
+
+func TestRemoteRecordingReplays(t *testing.T) {
+	t.Parallel()
+	for _, revision := range []string{"2025-11-25", gosdk.Newest} {
+		t.Run(revision, func(t *testing.T) {
+			t.Parallel()
+			url, tape := gosdk.HTTPServer(t, revision), filepath.Join(t.TempDir(), "tape.json")
+			for _, args := range [][]string{{"record", "--target", url, "--output", tape}, {"serve", "--cassette", tape}} {
+				p := testkit.Tooltap(t, testkit.Env(t, testkit.PatientClose), args...)
+				gosdk.Exercise(t, gosdk.Over(p), revision)
+				if status := p.Wait(); status != 0 {
+					t.Fatalf("%s: status %d: %s", args[0], status, p.Stderr())
+				}
+			}
+			if got := jsonrpc.Get(testkit.ReadAll(t, tape), "meta", "source_url").Str; got != url {
+				t.Errorf("source_url = %q, want %q", got, url)
+			}
+		})
+	}
+}
+
+func TestRemoteKeepsASession(t *testing.T) {
+	t.Parallel()
+	for name, options := range map[string]mcp.StreamableHTTPOptions{"sse": {}, "json": {JSONResponse: true}} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSDKRemote(t, options)
+			r := startRemote(t, s.url)
+			r.Initialize()
+
+			// A call that hangs holds up no other, and its cancellation reaches the tool.
+			r.Send(testkit.CallLine(`"slow"`, "hang", "{}"))
+			testkit.Eventually(t, "the call to start", func() bool { return s.hanging.Load() == 1 })
+			wantEcho(t, r.Process, "beside it")
+			r.Send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"slow"}}`)
+			testkit.Eventually(t, "the call to stop", func() bool { return s.hanging.Load() == 0 })
+
+			testkit.Eventually(t, "the session's stream", func() bool { return s.gets.Load() == 1 })
+			s.RemoveTools("route")
+			for jsonrpc.ParseOne([]byte(r.Receive())).Method != "notifications/tools/list_changed" {
+				continue // past a late answer to the cancelled call
+			}
+			wantAbsent(t, "stdout", r.Finish(), "tooltap")
+			if left := slices.Collect(s.Sessions()); s.ends.Load() != 1 || len(left) != 0 {
+				t.Errorf("%d DELETEs left %d sessions", s.ends.Load(), len(left))
+			}
+			r.wantCalls("echo ok", "hang cancelled")
+		})
+	}
+}
+
+func TestRemoteAnswersPipedInput(t *testing.T) {
+	t.Parallel()
+	s := newSDKRemote(t, mcp.StreamableHTTPOptions{})
+	r := startRemote(t, s.url)
+	input := "\uFEFF" + `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"sh","version":"1"}}}` +
+		"\r\n\r\n" + `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\nnot json\n"
+	want := []string{"-32700"}
+	for i := range 50 {
+		input += testkit.CallLine(fmt.Sprint(i+1), "echo", text("hi")) + "\n"
+		want = append(want, fmt.Sprintf(`"id":%d,"result"`, i+1))
+	}
+	r.Write(input)
+	wantContains(t, "stdout", r.Finish(), want...)
+}
+
+func TestRemoteStopsOnASignal(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS == "windows" {
+		t.Skip("needs signals")
+	}
+	s := newSDKRemote(t, mcp.StreamableHTTPOptions{})
+	r := startRemote(t, s.url)
+	r.Initialize()
+	r.Send(testkit.CallLine("99", "hang", "{}"))
+	testkit.Eventually(t, "the call to start", func() bool { return s.hanging.Load() == 1 })
+	r.Signal(os.Interrupt)
+	if status := r.Wait(); status != 130 {
+		t.Errorf("status = %d, want 130", status)
+	}
+	r.wantCalls("hang abandoned")
+}
+
+func TestRemoteReplacesAnExpiredSession(t *testing.T) {
+	t.Parallel()
+	s := newSDKRemote(t, mcp.StreamableHTTPOptions{})
+	r := startRemote(t, s.url)
+	r.Initialize()
+	for session := range s.Sessions() {
+		_ = session.Close()
+	}
+	wantRemoteError(t, r.Call("echo", text("lost")), "404", "session has expired")
+	wantEcho(t, r.Process, "again")
+	if rest := r.Finish(); rest != "" || s.echoed.Load() != 1 || s.ends.Load() != 1 {
+		t.Errorf("%d calls and %d DELETEs arrived, want 1 of each; further output: %q", s.echoed.Load(), s.ends.Load(), rest)
+	}
+}
+
+func TestRemoteResumesWithTheSDK(t *testing.T) {
+	t.Parallel()
+	s := newSDKRemote(t, mcp.StreamableHTTPOptions{EventStore: mcp.NewMemoryEventStore(nil)})
+	p := startRemote(t, s.url)
+	p.Request("initialize", `{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"t","version":"1"}}`)
+	p.Send(`{"jsonrpc":"2.0","method":"notifications/initialized"}`)
+	if response := p.Call("hang_up", "{}"); testkit.Text(response) != "resumed" || s.echoed.Load() != 1 {
+		t.Errorf("after %d calls got %s", s.echoed.Load(), response.Raw)
+	}
+	p.Finish()
+}
+
+func TestRemoteWithoutSessions(t *testing.T) {
+	t.Parallel()
+	s := newSDKRemote(t, mcp.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true})
+	r := startRemote(t, s.url)
+
+	// No tools/list has passed, and the SDK refuses a call whose headers are wrong.
+	for arguments, want := range map[string]string{
+		`{"zone":"eu","dry":false,"a.b":{"n":-42}}`: "[eu] [false] [-42]",
+		`{"zone":" Zürich\n","dry":null}`:           "[=?base64?IFrDvHJpY2gK?=] [] []",
+	} {
+		if response := r.Request("tools/call", `{"name":"route","arguments":`+arguments+`,`+modernMeta+`}`); testkit.Text(response) != want {
+			t.Errorf("headers for %s: got %s, want %s", arguments, response.Raw, want)
+		}
+	}
+	if response := r.Request("no/such", "{"+modernMeta+"}"); response.Get("error.code").Int() != jsonrpc.CodeMethodNotFound {
+		t.Errorf("an unknown method got %s", response.Raw)
+	}
+
+	r.Send(`{"jsonrpc":"2.0","id":"slow","method":"tools/call","params":{"name":"hang",` + modernMeta + `}}`)
+	testkit.Eventually(t, "the call to start", func() bool { return s.hanging.Load() == 1 })
+	r.Send(`{"jsonrpc":"2.0","method":"notifications/cancelled","params":{"requestId":"slow"}}`)
+	testkit.Eventually(t, "the call to stop", func() bool { return s.hanging.Load() == 0 })
+
+	r.Send(`{"jsonrpc":"2.0","id":"sub","method":"subscriptions/listen","params":{"notifications":{"toolsListChanged":true},` + modernMeta + `}}`)
+	wantContains(t, "the first message", r.Receive(), jsonrpc.MethodAcknowledged)
+	s.RemoveTools("echo")
+	wantContains(t, "the second message", r.Receive(), "tools/list_changed")
+	if rest := r.Finish(); rest != "" || r.Stderr() != "" || s.gets.Load()+s.ends.Load() != 0 {
+		t.Errorf("stdout %q, stderr %q, %d GETs, %d DELETEs; want none", rest, r.Stderr(), s.gets.Load(), s.ends.Load())
+	}
+	r.wantCalls("route ok", "route ok", "hang cancelled")
+}
