@@ -55,7 +55,10 @@ func TestChoiceOfProxy(t *testing.T) {
 type inMemory func(http.Header, jsonrpc.Message) (result string)
 
 func (answer inMemory) RoundTrip(r *http.Request) (*http.Response, error) {
-	body, _ := io.ReadAll(r.Body)
+	var body []byte
+	if r.Body != nil {
+		body, _ = io.ReadAll(r.Body)
+	}
 	m := jsonrpc.ParseOne(body)
 	result := answer(r.Header, m)
 	if result == "" {
@@ -63,6 +66,7 @@ func (answer inMemory) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, r.Context().Err()
 	}
 	w := httptest.NewRecorder()
+	w.Header().Set("Mcp-Session-Id", "s1")
 	_, _ = w.Write(jsonrpc.NewResult(m.ID, []byte(result)))
 	return w.Result(), nil
 }
@@ -98,6 +102,26 @@ func TestEveryWaitOfOursEnds(t *testing.T) {
 		_ = conn.CloseWrite()
 		if got := next(); !strings.Contains(got, `"id":2`) || !strings.Contains(got, "end of input") {
 			t.Errorf("the call got %s", got)
+		}
+	})
+}
+
+func TestASignalEndsTheSessionInAHurry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var ended string
+		conn, next := converse(t, func(header http.Header, m jsonrpc.Message) string {
+			if m.Kind == 0 { // a DELETE, which gets no reply
+				ended = header.Get("Mcp-Session-Id")
+				return ""
+			}
+			return "{}"
+		}, `{"id":1,"method":"initialize"}`)
+		next()
+		start := time.Now()
+		conn.Signal(os.Interrupt)
+		conn.Wait()
+		if took := time.Since(start); ended != "s1" || took != deleteAfterSignal {
+			t.Errorf("ended session %q in %s", ended, took)
 		}
 	})
 }

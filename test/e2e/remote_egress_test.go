@@ -1,10 +1,14 @@
 package e2e
 
 import (
+	"encoding/pem"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
+	"net/http/httptest"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -94,6 +98,27 @@ func TestRemoteThroughAProxy(t *testing.T) {
 		}
 		r.Finish()
 	}
+}
+
+func TestRemoteOverTLS(t *testing.T) {
+	t.Parallel()
+	if runtime.GOOS != "linux" {
+		t.Skip("needs SSL_CERT_FILE")
+	}
+	server := httptest.NewUnstartedServer(reflectRequest(func(r *http.Request) string { return r.Proto }))
+	server.EnableHTTP2, server.Config.ErrorLog = true, log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+	wary := startRemote(t, server.URL)
+	wantRemoteError(t, wary.Call("show", "{}"), "certificate")
+	wary.Finish()
+
+	roots := writeFile(t, "roots.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
+	p := testkit.Tooltap(t, testkit.Env(t, "SSL_CERT_FILE="+roots), "--target", server.URL)
+	if response := p.Call("show", "{}"); testkit.Text(response) != "HTTP/2.0" {
+		t.Errorf("got %s", response.Raw)
+	}
+	p.Finish()
 }
 
 func TestRemoteBadCommandLines(t *testing.T) {

@@ -168,14 +168,13 @@ func TestRemoteAnswersPipedInput(t *testing.T) {
 	t.Parallel()
 	s := newSDKRemote(t, mcp.StreamableHTTPOptions{})
 	r := startRemote(t, s.url)
-	input := "\uFEFF" + `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"sh","version":"1"}}}` +
-		"\r\n\r\n" + `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\nnot json\n"
+	r.Write("\uFEFF" + `{"jsonrpc":"2.0","id":0,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"sh","version":"1"}}}` +
+		"\r\n\r\n" + `{"jsonrpc":"2.0","method":"notifications/initialized"}` + "\nnot json\n")
 	want := []string{"-32700"}
 	for i := range 50 {
-		input += testkit.CallLine(fmt.Sprint(i+1), "echo", text("hi")) + "\n"
+		r.Send(testkit.CallLine(fmt.Sprint(i+1), "echo", text("hi")))
 		want = append(want, fmt.Sprintf(`"id":%d,"result"`, i+1))
 	}
-	r.Write(input)
 	wantContains(t, "stdout", r.Finish(), want...)
 }
 
