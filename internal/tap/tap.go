@@ -50,6 +50,8 @@ type Tap struct {
 	Recording *Recording
 	// Entry, if not nil, is printed at the start.
 	Entry *Entry
+	// DevTools, if not nil, shows the traffic in a browser.
+	DevTools *DevTools
 
 	warnings *warnings // set if something needs them before Run
 }
