@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"sync/atomic"
 	"time"
 
@@ -35,6 +36,9 @@ const (
 	drainTime = 5 * time.Second
 	// lastWrites is how long the replies that a stop has cut short get to go out.
 	lastWrites = 250 * time.Millisecond
+
+	// gcPercent suits one busy process, where the stdio proxy's suits many quiet ones.
+	gcPercent = 200
 )
 
 // A Front is the [proxy.Front] for clients that dial HTTP.
@@ -83,6 +87,7 @@ func (f *Front) NeedsToken() bool { return f.token != "" }
 
 // Serve answers clients until a signal asks it to stop, and then drains.
 func (f *Front) Serve(route proxy.Route, signals <-chan os.Signal) (proxy.Exit, error) {
+	debug.SetGCPercent(gcPercent)
 	logger := log.New(route.Stderr, "tooltap: ", 0)
 	if target, ok := route.Target.(remote.Target); ok {
 		f.backend = newReverse(route, target, f.idleTimeout)

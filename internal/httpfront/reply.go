@@ -15,6 +15,8 @@ const (
 	// to read writeSize bytes of a reply.
 	clientPatience = 30 * time.Second
 	writeSize      = 64 << 10
+	// headerDelay is how long a stream's headers wait to share a packet with its first event.
+	headerDelay = 5 * time.Millisecond
 )
 
 // A reply is a response writer that gives up on a client that has stopped reading.
@@ -40,6 +42,22 @@ func (w reply) Write(data []byte) (written int, err error) {
 // for its end, too.
 func (w reply) renew() {
 	_ = w.control.SetWriteDeadline(time.Now().Add(clientPatience)) // a dead connection fails the write too
+}
+
+// flushSoon sends the headers after headerDelay, unless cancel comes first.
+// Nothing may be written in between.
+func (w reply) flushSoon() (cancel func()) {
+	flushed := make(chan struct{})
+	timer := time.AfterFunc(headerDelay, func() {
+		defer close(flushed)
+		w.renew()
+		_ = w.control.Flush() // a dead connection fails the next write too
+	})
+	return func() {
+		if !timer.Stop() {
+			<-flushed
+		}
+	}
 }
 
 func (w reply) whole(status int, mediaType string, body []byte) {

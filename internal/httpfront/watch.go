@@ -121,6 +121,7 @@ type tee struct {
 	// document at its last brace.
 	withheld int
 
+	begun    bool
 	buffer   []byte
 	read     int   // of buffer, by the reader
 	filled   int   // of buffer, and not yet passed on
@@ -143,7 +144,10 @@ func (t *tee) Read(p []byte) (int, error) {
 // advance passes the chunk in hand on, and waits for the next.
 func (t *tee) advance() {
 	ready := max(t.filled-t.withheld, 0)
-	if _, t.writeErr = t.to.Write(t.buffer[:ready]); t.writeErr == nil && t.live {
+	if t.live && !t.begun {
+		t.begun = true
+		defer t.to.flushSoon()()
+	} else if _, t.writeErr = t.to.Write(t.buffer[:ready]); t.writeErr == nil && t.live {
 		t.writeErr = t.to.control.Flush()
 	}
 	t.read = copy(t.buffer, t.buffer[ready:t.filled])
