@@ -84,7 +84,6 @@ not ready in time, 5 a destructive call was refused, 7 no test was selected.`,
 		if err := f.resolve(cmd, s); err != nil {
 			return usagef(cmd, "%v", err)
 		}
-		defer runner.AdoptOrphans()()
 		ctx := untilInterrupted(cmd.Context())
 		if *update {
 			return f.updateAndRun(ctx, s)
@@ -117,7 +116,9 @@ func (f *runFlags) resolve(cmd *cobra.Command, s *suite.Suite) (err error) {
 		} else if len(args) == 0 {
 			return errors.New("--server-command is empty")
 		}
-		f.options.Target = func(_ *suite.Server, env []string) proxy.Target { return proxy.Command{Args: args, Env: env} }
+		f.options.Target = func(_ *suite.Server, env []string) proxy.Target {
+			return proxy.Command{Args: args, Env: env, OwnGroup: true}
+		}
 	}
 	if cmd.Flags().Changed("server-url") {
 		if f.options.Target != nil {
@@ -126,6 +127,9 @@ func (f *runFlags) resolve(cmd *cobra.Command, s *suite.Suite) (err error) {
 			return err
 		}
 		f.options.URL = func(*suite.Server) string { return f.serverURL }
+	}
+	if f.output == "-" {
+		f.output = ""
 	}
 	if output, err := os.Stat(string(f.output)); err == nil {
 		for _, path := range s.Inputs() {

@@ -16,11 +16,14 @@ import (
 // descendant holds its pipe. What the server itself wrote is always read.
 const afterExit = 20 * time.Millisecond
 
-// A Command is a stdio server that runs as our child, in our process group.
+// A Command is a stdio server that runs as our child, by default in our process group.
 type Command struct {
 	Args []string // the program, then its arguments
 	Env  []string // all of its environment
 	Dir  string   // empty means ours
+	// OwnGroup is for when we are the harness. On Unix, signals then reach the
+	// server's descendants too, and those that outlive it are killed.
+	OwnGroup bool
 }
 
 // Name returns the program's base name, less a Windows extension.
@@ -35,10 +38,10 @@ func (c Command) Name() string {
 // Open starts the server.
 func (c Command) Open(stderr io.Writer) (Conn, error) {
 	cmd := c.cmd(c.Args, stderr)
-	p, err := start(cmd)
+	p, err := c.start(cmd)
 	if errors.Is(err, syscall.ENOEXEC) {
 		// A script with no #! line. A harness would have run it too, as execvp does.
-		p, err = start(c.cmd(append([]string{"/bin/sh", cmd.Path}, c.Args[1:]...), stderr))
+		p, err = c.start(c.cmd(append([]string{"/bin/sh", cmd.Path}, c.Args[1:]...), stderr))
 	}
 	if err != nil {
 		return nil, &StartError{Program: c.Args[0], Cause: err}
@@ -61,11 +64,15 @@ type process struct {
 	stdin  *os.File
 	stdout *output
 	ended  chan struct{}
+	leader bool // of a process group
 }
 
-func start(cmd *exec.Cmd) (*process, error) {
+func (c Command) start(cmd *exec.Cmd) (*process, error) {
 	if err := prepare(cmd); err != nil {
 		return nil, err
+	}
+	if c.OwnGroup {
+		leadGroup(cmd)
 	}
 	theirStdin, stdin, err := pipe()
 	if err != nil {
@@ -79,7 +86,7 @@ func start(cmd *exec.Cmd) (*process, error) {
 	defer theirStdout.Close()
 	cmd.Stdin, cmd.Stdout = theirStdin, theirStdout
 
-	p := &process{cmd: cmd, stdin: stdin, stdout: stdout, ended: make(chan struct{})}
+	p := &process{cmd: cmd, stdin: stdin, stdout: stdout, ended: make(chan struct{}), leader: c.OwnGroup}
 	started := make(chan error)
 	go p.supervise(started)
 	if err := <-started; err != nil {
@@ -99,6 +106,9 @@ func (p *process) supervise(started chan<- error) {
 	started <- err
 	if err == nil {
 		_ = p.cmd.Wait() // the status is in ProcessState
+		if p.leader {
+			signalGroup(p.cmd.Process, os.Kill)
+		}
 		close(p.ended)
 	}
 }
@@ -107,7 +117,18 @@ func (p *process) Read(b []byte) (int, error)  { return p.stdout.Read(b) }
 func (p *process) Write(b []byte) (int, error) { return p.stdin.Write(b) }
 func (p *process) CloseWrite() error           { return p.stdin.Close() }
 func (p *process) CloseRead() error            { return p.stdout.Close() }
-func (p *process) Signal(signal os.Signal)     { _ = p.cmd.Process.Signal(signal) }
+
+func (p *process) Signal(signal os.Signal) {
+	select {
+	case <-p.ended: // its id may be another's by now
+	default:
+		if p.leader {
+			signalGroup(p.cmd.Process, signal)
+		} else {
+			_ = p.cmd.Process.Signal(signal)
+		}
+	}
+}
 
 func (p *process) Wait() int {
 	<-p.ended

@@ -3,8 +3,10 @@
 package proxy
 
 import (
+	"cmp"
 	"errors"
 	"os"
+	"os/exec"
 	"syscall"
 
 	"github.com/mattn/go-shellwords"
@@ -30,6 +32,19 @@ func SplitCommand(line string) ([]string, error) {
 		return nil, errors.New("no shell runs it, so ; & | < and > must be quoted; for a pipeline, use sh -c '…'")
 	}
 	return words, nil
+}
+
+// leadGroup starts a session as well. In a mere background group, a server that
+// asked at the terminal would be stopped without a word; this way it fails and says why.
+func leadGroup(cmd *exec.Cmd) {
+	cmd.SysProcAttr = cmp.Or(cmd.SysProcAttr, &syscall.SysProcAttr{})
+	cmd.SysProcAttr.Setsid = true
+}
+
+func signalGroup(leader *os.Process, signal os.Signal) {
+	if number, ok := signal.(syscall.Signal); ok {
+		_ = syscall.Kill(-leader.Pid, number) // the group may be empty
+	}
 }
 
 // pipe returns a pipe whose reads block in the kernel. One that waits in Go's

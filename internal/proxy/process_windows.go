@@ -44,6 +44,10 @@ func prepare(cmd *exec.Cmd) error {
 	return err
 }
 
+// Windows has no group that can be killed, so the leader stands for it.
+func leadGroup(*exec.Cmd)                              {}
+func signalGroup(leader *os.Process, signal os.Signal) { _ = leader.Signal(signal) }
+
 func pipe() (r, w *os.File, err error) { return os.Pipe() }
 
 func exitStatus(state *os.ProcessState) int { return state.ExitCode() }

@@ -114,7 +114,7 @@ func (t *take) target(server *suite.Server, old cassette.Meta) (proxy.Target, ca
 		return nil, from, err
 	}
 	if from.SourceURL == "" {
-		return proxy.Command{Args: from.SourceCommand, Env: t.Env}, cassette.Meta{SourceCommand: t.Rules.Args(from.SourceCommand)}, nil
+		return proxy.Command{Args: from.SourceCommand, Env: t.Env, OwnGroup: true}, cassette.Meta{SourceCommand: t.Rules.Args(from.SourceCommand)}, nil
 	}
 	target, err := t.Reach(server, from.SourceURL)
 	if err != nil {

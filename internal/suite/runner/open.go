@@ -56,7 +56,7 @@ func (r *run) command(server *suite.Server, env []string) (proxy.Target, error) 
 	if info, err := os.Stat(server.Dir); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("the server's cwd, %s, is not a folder", server.Dir)
 	}
-	command := proxy.Command{Env: env, Dir: server.Dir}
+	command := proxy.Command{Env: env, Dir: server.Dir, OwnGroup: true}
 	for _, word := range server.Command {
 		command.Args = append(command.Args, word.Text(values))
 	}
