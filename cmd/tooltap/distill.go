@@ -25,7 +25,7 @@ runs against the live server with run --server-command.`,
 	cmd.Flags().VarP(&output, "output", "o", "the suite `file` to write")
 	force := cmd.Flags().Bool("force", false, "replace the file even if it was edited")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if output == "" {
+		if output == "" || output == "-" { // the cassette's path is written relative to the file
 			return usagef(cmd, "distill needs --output FILE")
 		}
 		suite, err := distill.File(args[0], string(output), *force)

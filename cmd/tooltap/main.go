@@ -27,6 +27,7 @@ func main() {
 	}
 	root := proxyCommand()
 	root.AddCommand(demoCommand(), distillCommand(), flushCommand(), recordCommand(), runCommand(), schemaCommand(), serveCommand(), validateCommand())
+	allowSuiteFlagsFirst(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		problem, _, _ := strings.Cut(err.Error(), " in -") // the rest may be a server's secret

@@ -56,6 +56,15 @@ func addSuiteFlags(cmd *cobra.Command) *suiteFlags {
 	return f
 }
 
+// allowSuiteFlagsFirst lets mcptest's global flags stand before the command's name,
+// which cobra would otherwise take for their value. The proxy still refuses them.
+func allowSuiteFlagsFirst(root *cobra.Command) {
+	for _, name := range []string{"no-color", "verbose", "debug"} {
+		root.Flags().BoolFunc(name, "", func(string) error { return errors.New("only run and validate take it") })
+		root.Flags().Lookup(name).Hidden = true
+	}
+}
+
 // load returns the suite. If there is none to check, the error has status 0.
 func (f *suiteFlags) load(cmd *cobra.Command, args []string, settings *config.Config) (*suite.Suite, error) {
 	path := string(f.path)

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/tooltap/tooltap/internal/carry"
+	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink/cassette"
@@ -33,7 +34,7 @@ type distiller struct {
 	flow *carry.Flow
 
 	testNames, variableNames names
-	captured                 map[*carry.Value]string
+	captured, retyped        map[*carry.Value]string
 	captureLists             map[int]*node // by test
 	// declared maps the wished-for name of each variable, and its text, to the name that it got.
 	declared  map[string]string
@@ -54,7 +55,7 @@ func Distill(c *cassette.Cassette, path string) (*Suite, error) {
 	d := &distiller{
 		session: s, flow: carry.Trace(exchanges), variables: object(),
 		testNames: names{}, variableNames: names{}, captured: map[*carry.Value]string{},
-		captureLists: map[int]*node{}, declared: map[string]string{},
+		retyped: map[*carry.Value]string{}, captureLists: map[int]*node{}, declared: map[string]string{},
 	}
 	root, notes := d.document(path), s.notes(c)
 
@@ -77,7 +78,7 @@ func (d *distiller) document(path string) *node {
 	}
 
 	server := object(field("cassette", text(path)))
-	if d.revision != "" {
+	if suite.IsRevision(d.revision) {
 		server.add(field("protocol_version", text(d.revision)))
 	}
 	server.addFilled("capabilities", call{}.verbatim(d.capabilities))
@@ -113,6 +114,8 @@ func (s session) notes(c *cassette.Cassette) (notes []string) {
 	}
 	if s.revision == "" {
 		notes = append(notes, "the cassette holds no initialize, so the suite opens with a plain one")
+	} else if !suite.IsRevision(s.revision) {
+		notes = append(notes, "the recorded protocol version is no revision of MCP, so the suite asks for the default")
 	}
 	if !s.hasCatalog {
 		notes = append(notes, "the cassette holds no whole tools/list, so the catalog is not checked and a destructive tool may be unmarked")

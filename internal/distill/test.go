@@ -76,13 +76,33 @@ func (t *draft) captures() *node {
 	for _, v := range t.flow.From(t.index) {
 		name := t.variableNames.unique(captureName(t.subject, v), "%s_%d")
 		t.captured[v] = name
-		capture := object(field("target", text(v.Leaf.Target())))
-		if v.Regex != "" {
-			capture.add(field("regex", text(v.Regex)))
-		}
-		captures.add(field(name, capture))
+		captures.add(field(name, captureOf(v)))
 	}
 	return captures
+}
+
+func captureOf(v *carry.Value) *node {
+	capture := object(field("target", text(v.Leaf.Target())))
+	if v.Regex != "" {
+		capture.add(field("regex", text(v.Regex)))
+	}
+	return capture
+}
+
+// retype returns the variable that holds a number as text, or text as a number.
+// The first time, it adds that capture to the test that gave the value.
+func (d *distiller) retype(v *carry.Value) string {
+	if d.retyped[v] == "" {
+		as := "number"
+		if v.Number() {
+			as = "string"
+		}
+		capture := captureOf(v)
+		capture.add(field("type", text(as)))
+		d.retyped[v] = d.variableNames.unique(d.captured[v]+"_as_"+as, "%s_%d")
+		d.captureLists[v.From].add(field(d.retyped[v], capture))
+	}
+	return d.retyped[v]
 }
 
 // sent returns what the client sent, with variables for carried values and secrets.
@@ -113,11 +133,8 @@ func (t *draft) variableFor(l carry.Leaf, p carry.Piece, whole bool) string {
 	switch v := p.Value; {
 	case v != nil && (!whole || v.Number() == p.Number):
 		return t.captured[v]
-	case v != nil && v.Number():
-		// A regex makes text of the number.
-		name := t.variableNames.unique(t.captured[v]+"_text", "%s_%d")
-		t.captureLists[v.From].add(field(name, object(field("target", text(v.Leaf.Target())), field("regex", text("(.+)")))))
-		return name
+	case v != nil:
+		return t.retype(v)
 	case p.Secret:
 		// The server's name keeps a suite from picking up a GITHUB_TOKEN that was set for something else.
 		wish := carry.SecretName(l.Key, p, whole)

@@ -92,6 +92,7 @@ type Capture struct {
 	Name   string
 	Target Target
 	regex  *regexp.Regexp
+	as     string // "number" or "string"; empty keeps the type
 }
 
 // Take puts the captured value in a scope.
@@ -103,6 +104,10 @@ func (c Capture) Take(r *Response, into Scope) error {
 			return fmt.Errorf("cannot capture %s: %s", c.Name, missing())
 		}
 		return fmt.Errorf("cannot capture %s: %s is %s, which does not match %s", c.Name, c.Target, excerpt(value), c.regex)
+	}
+	shown := scrubbed
+	if realValue, scrubbed = c.convert(realValue), c.convert(scrubbed); !realValue.Exists() {
+		return fmt.Errorf("cannot capture %s: %s gives %s, which is not a number", c.Name, c.Target, excerpt(shown))
 	}
 	if !scrubbed.Exists() {
 		scrubbed = TextValue(Secret)
@@ -121,6 +126,21 @@ func (c Capture) from(root *tree) gjson.Result {
 	}
 	if groups := c.regex.FindStringSubmatch(textOf(value)); groups != nil {
 		return TextValue(groups[min(1, len(groups)-1)])
+	}
+	return gjson.Result{}
+}
+
+// convert returns a value in the type that was asked for, or an absent one.
+func (c Capture) convert(value gjson.Result) gjson.Result {
+	if c.as == "" || !value.Exists() {
+		return value
+	}
+	text := textOf(value)
+	if c.as == "string" {
+		return TextValue(text)
+	}
+	if number := gjson.Parse(text); number.Type == gjson.Number && gjson.Valid(text) {
+		return number
 	}
 	return gjson.Result{}
 }

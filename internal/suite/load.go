@@ -100,8 +100,8 @@ func (l *loader) top(root *node) {
 	for _, list := range testLists {
 		known[list] = func(n *node) { lists[list] = n }
 	}
-	l.refuse(known, "tooltap runs only deterministic tests, and calls no model", "evals", "agents", "model_compatibility")
-	l.refuse(known, "write the calls as tests under tools, with capture and run_options.ordered", "scenarios", "fixtures", "corpus")
+	l.refuse(root, known, "tooltap runs only deterministic tests, and calls no model", "evals", "agents", "model_compatibility")
+	l.refuse(root, known, "write the calls as tests under tools, with capture and run_options.ordered", "scenarios", "fixtures", "corpus")
 	l.Fields(root, "a suite", known)
 	if n := root.Get("server"); n != nil && root.Get("servers") != nil {
 		l.Failf(n.Position, "give either server or servers, not both")
@@ -161,10 +161,13 @@ func (l *loader) runOptions(n *node) {
 
 func ignore(*node) {}
 
-// refuse makes keys known, so as to refuse them by name.
-func (l *loader) refuse(known fields, why string, keys ...string) {
+// refuse makes those keys known that n has, so as to refuse them by name. The
+// others stay unknown, and so are never suggested.
+func (l *loader) refuse(n *node, known fields, why string, keys ...string) {
 	for _, key := range keys {
-		known[key] = func(n *node) { l.Failf(n.Position, "%s is not supported: %s", key, why) }
+		if n.Get(key) != nil {
+			known[key] = func(n *node) { l.Failf(n.Position, "%s is not supported: %s", key, why) }
+		}
 	}
 }
 

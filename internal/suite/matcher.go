@@ -50,8 +50,8 @@ func (l *loader) matcher(n *node) (m matcher) {
 			m.negated = !m.negated
 		},
 	}
-	l.refuse(known, "tooltap calls no model", "llm-judge")
-	l.refuse(known, "use exact, or tooltap distill", "snapshot")
+	l.refuse(n, known, "tooltap calls no model", "llm-judge")
+	l.refuse(n, known, "use exact, or tooltap distill", "snapshot")
 	l.Fields(n, "a matcher, such as {exact: 1},", known)
 	if n.Kind == yamldoc.Null || n.Kind == yamldoc.Mapping && len(n.Members) != 1 {
 		l.Failf(n.Position, "a matcher has exactly one of exact, contains, icontains, regex, schema and not")

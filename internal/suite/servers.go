@@ -62,7 +62,7 @@ func (l *loader) server(name string, n *node) {
 			}
 		},
 		"protocol_version": func(n *node) {
-			if _, err := time.Parse(time.DateOnly, n.Text); err != nil {
+			if !IsRevision(n.Text) {
 				l.Failf(n.Position, "protocol_version must be a revision of MCP, such as 2025-11-25")
 			}
 			s.ProtocolVersion = n.Text
@@ -141,4 +141,10 @@ func (l *loader) replies(n *node) Replies {
 func isHTTP(text string) bool {
 	u, err := url.Parse(text)
 	return err == nil && u.Host != "" && (u.Scheme == "http" || u.Scheme == "https")
+}
+
+// IsRevision reports whether text has the form of a revision of MCP, which is a date.
+func IsRevision(text string) bool {
+	_, err := time.Parse(time.DateOnly, text)
+	return err == nil
 }

@@ -84,6 +84,8 @@ func TestMistakesAreLocated(t *testing.T) {
 		{"run_options: {parallel: 0}", "parallel must be", true},
 		{"tools: [{name: a, tool: b, timeout_ms: 5s}]", "whole number", true},
 		{matcher("{llm-judge: {}}"), "llm-judge is not supported", true},
+		{matcher("{equals: 1}"), "the choices are contains, exact, icontains, not, regex, schema", true},
+		{"tools: [{name: a, tool: b, capture: {n: {target: result, type: numbr}}}]", `did you mean "number"?`, true},
 		{matcher("{exact: 1, regex: a}"), "exactly one of", true},
 		{matcher("{regex: '('}"), "missing closing )", false},
 		{matcher("{schema: {allOf: [{$ref: '#'}]}}"), "leads back to itself", false},

@@ -31,7 +31,7 @@ func (l *loader) test(list string, n *node) {
 		"expect":      func(n *node) { l.expect(t.Test, n) },
 		"cache":       ignore, // no result is ever cached
 	}
-	l.refuse(known, "write each case as a test of its own", "negative_path", "metamorphic")
+	l.refuse(n, known, "write each case as a test of its own", "negative_path", "metamorphic")
 	args := func(n *node) {
 		if n.Kind != yamldoc.Null && (n.Kind == yamldoc.String && wholeVariable(n.Text) != "" || l.Is(n, yamldoc.Mapping)) {
 			t.Args = l.template(n)
@@ -115,6 +115,7 @@ func (l *loader) captures(n *node) (captures []Capture) {
 			l.Fields(m.Value, "a capture", fields{
 				"target": func(n *node) { c.Target = l.target(n) },
 				"regex":  func(n *node) { c.regex = l.regex(n, l.Text(n)) },
+				"type":   func(n *node) { c.as = l.choice(n, "type", "number", "string") },
 			}, "target")
 		}
 		captures = append(captures, c)

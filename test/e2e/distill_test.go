@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -164,6 +165,7 @@ func TestDistillKeepsAnEditedSuite(t *testing.T) {
 	wantOneLine(t, p.tooltap(1, "distill", p.tape(), "-o", "cassettes", "--force"), "not a regular file")
 	wantOneLine(t, p.tooltap(1, "distill", "suite.yaml", "-o", "other.yaml"), "suite.yaml")
 	wantOneLine(t, p.tooltap(2, "distill", p.tape()), "--output")
+	wantOneLine(t, p.tooltap(2, "distill", p.tape(), "-o", "-"), "--output FILE")
 	if p.read(p.tape()) != tape {
 		t.Error("the cassette was changed")
 	}
@@ -189,6 +191,13 @@ func TestDistillTakesRunsWithNoHandshake(t *testing.T) {
 	}
 	wantContains(t, "the suite", p.distillGreen(), "no initialize", "no whole tools/list", "2 recordings", "${order_id_2}")
 	p.runLive(0, "")
+}
+
+func TestDistillTakesAVersionThatIsNoRevision(t *testing.T) {
+	t.Parallel()
+	p := shopProject(t)
+	p.save(p.tape(), regexp.MustCompile(`"protocolVersion": ?"[^"]*"`).ReplaceAllString(p.read(p.tape()), `"protocolVersion":"1.0"`))
+	wantContains(t, "the suite", p.distillGreen(), "no revision of MCP")
 }
 
 func TestDistillTheGoSDKAtBothEndsOfTheProtocol(t *testing.T) {
@@ -220,4 +229,38 @@ func TestDistillKeepsItsFrozenSample(t *testing.T) {
 	if got := p.distillGreen(); got != want { // with no --force, so the old checksum must hold too
 		t.Errorf("the sample now distills to:\n%s", got)
 	}
+}
+
+func TestDistillPassesOnAnIDInAnotherType(t *testing.T) {
+	t.Parallel()
+	// This server gives out the id in its environment, and knows no other.
+	const server = `while read -r line; do
+	case $line in
+	*'"open_issue"'*) result='{"content":[{"type":"text","text":"Created issue '$ID'"}]}' ;;
+	*'"add_user"'*) result='{"structuredContent":{"id":9'$ID'}}' ;;
+	*'"issue_id":'$ID'}'* | *'"user_id":"9'$ID'"'*) result='{}' ;;
+	*'"id":'*) result='{"isError":true}' ;;
+	*) continue ;;
+	esac
+	id=${line#*'"id":'}
+	echo '{"jsonrpc":"2.0","id":'${id%%[,\}]*}',"result":'$result'}'
+done`
+	p := newProject(t)
+	p.save(filepath.Join(p.dir, "server.sh"), server)
+	c := p.record("env", "ID=42", "sh", filepath.Join(p.dir, "server.sh"))
+	c.Call("open_issue", `{}`)
+	c.Call("add_user", `{}`)
+	for range 2 {
+		c.Call("get_issue", `{"issue_id":42}`)
+		c.Call("get_user", `{"user_id":"942"}`)
+	}
+	c.Finish()
+	suite := p.distillGreen()
+	wantContains(t, "the suite", suite, "${issue_id_as_number}", "${user_id_as_string}")
+	wantAbsent(t, "the suite", suite, "# REVIEW", "_2")
+	p.tooltap(0, "ID=57", "run", "suite.yaml", "--server-command", "sh server.sh")
+
+	p.save(p.suite(), `{server: {cassette: cassettes/session.json},
+  tools: [{name: a, tool: open_issue, capture: {n: {target: "result.content[0].text", type: number}}}]}`)
+	wantContains(t, "the report", p.tooltap(1, "run", "suite.yaml"), `gives "Created issue 42", which is not a number`)
 }

@@ -49,7 +49,7 @@ tools:
 	pretty := wantSuiteRun(t, env, 1, "run", path)
 	wantContains(t, "pretty", pretty, `- "other"`, `+ "is [REDACTED:`, "answered with an error", "max_duration_ms allows 1ms", "2 passed, 3 failed")
 
-	report := wantSuiteRun(t, env, 1, "run", path, "--reporter", "json")
+	report := wantSuiteRun(t, env, 1, "run", path, "--reporter", "json", "--output", "-")
 	if got := gjson.Get(report, "[failed,tests.4.status]").Raw; got != `[3,"failed"]` || gjson.Get(report, "tests.4.duration_ms").Float() < 30 {
 		t.Errorf("json = %s", report)
 	}
@@ -67,7 +67,8 @@ tools:
 func TestSuiteExitStatuses(t *testing.T) {
 	path := suiteFor(t, testkit.Server(), "tools: [{name: wipe, tool: echo, destructive: true}]")
 	wantSuiteRun(t, nil, 0, "run")
-	wantSuiteRun(t, nil, 0, "run", path, "--allow-destructive")
+	wantSuiteRun(t, nil, 0, "--no-color", "--log-level", "info", "--verbose", "run", path, "--allow-destructive")
+	wantSuiteRun(t, nil, 2, "--verbose", "--", "true")
 	wantSuiteRun(t, nil, 1, "run", suiteFor(t, []string{"no-such-program"}, "tools: [{name: a, tool: b}]"))
 	wantSuiteRun(t, nil, 2, "run", path, "--reporter", "sarif")
 	wantSuiteRun(t, nil, 2, "run", path, "--output", path)
@@ -104,7 +105,7 @@ tools:
   - {name: marker, tool: echo, args: {text: "[REDACTED:jwt]"}}
   - {name: miss, tool: echo, args: {text: new}, expect: [{target: error, matcher: {not: {exact: null}}}]}
 `, tape))
-	wantContains(t, "offline", wantSuiteRun(t, nil, 1, "run", path), "FAIL miss", "does not hold this", "3 passed")
+	wantContains(t, "offline", wantSuiteRun(t, nil, 1, "run", path), "FAIL miss", "does not hold this", "tooltap record --output "+tape, "3 passed")
 	var command []string
 	for _, word := range testkit.Server() {
 		command = append(command, strconv.Quote(word))

@@ -131,7 +131,7 @@ func (s *session) call(ctx context.Context, method string, params []byte) (jsonr
 	reason := response.Error.Get("message").Str
 	if _, missed := s.misses.Load(reason); missed {
 		reason, _, _ = strings.Cut(reason, ". Record it") // the rest is advice for serve
-		return response, fmt.Errorf("%s; run --update-cassettes records the suite's calls", reason)
+		return response, fmt.Errorf("%s\nadd the call with tooltap record --output %s, or test live with --server-command", reason, s.Cassette)
 	}
 	return response, nil
 }

@@ -1,4 +1,4 @@
-# Written by tooltap distill (checksum 11ee542fe30c).
+# Written by tooltap distill (checksum 2261863aa184).
 # Review it, edit it freely, and commit it together with its cassette.
 #   offline:  tooltap run --config SUITE
 #   live:     tooltap run --config SUITE --server-command "COMMAND"
@@ -73,7 +73,7 @@ tools:
     args: {text: hello}
     capture:
       note_id: {target: "result.content[0].text.id"}
-      note_id_text: {target: "result.content[0].text.id", regex: "(.+)"}
+      note_id_as_string: {target: "result.content[0].text.id", type: string}
     expect:
       - {target: result.isError, matcher: {not: {exact: true}}}
       - {target: "result.content[0].type", matcher: {exact: text}}
@@ -94,11 +94,11 @@ tools:
       - {target: "result.content[0].text", matcher: {regex: '^Note \d+: hello$'}}
       - {target: "result.content[1]", matcher: {exact: null}}
 
-  - name: tag_note with note_id=note_id_text tag=dollarorder_id fails
+  - name: tag_note with note_id=note_id_as_string tag=dollarorder_id fails
     server: shop
     tool: tag_note
     order: 7
-    args: {note_id: "${note_id_text}", tag: "${dollar}${order_id}"}
+    args: {note_id: "${note_id_as_string}", tag: "${dollar}${order_id}"}
     expect:
       - {target: result.content, matcher: {exact: [{type: text, text: No such tag}]}}
       - {target: result.isError, matcher: {exact: true}}
@@ -109,6 +109,7 @@ tools:
     order: 8
     capture:
       ticket_id: {target: "result.content[0].text", regex: 'Opened ticket (\d+)'}
+      ticket_id_as_number: {target: "result.content[0].text", regex: 'Opened ticket (\d+)', type: number}
     expect:
       - {target: result.isError, matcher: {not: {exact: true}}}
       - {target: "result.content[0].type", matcher: {exact: text}}
@@ -116,13 +117,12 @@ tools:
       - {target: "result.content[0].text", matcher: {regex: '^Opened ticket \d+$'}}
       - {target: "result.content[1]", matcher: {exact: null}}
 
-  # REVIEW: arguments.id came from the server in a way that no test can capture, so a live run sends the recorded value.
   # REVIEW: a bearer-like string in expect, and in the cassette.
-  - name: get_ticket with id=7
+  - name: get_ticket with id=ticket_id_as_number
     server: shop
     tool: get_ticket
     order: 9
-    args: {id: 7}
+    args: {id: "${ticket_id_as_number}"}
     expect:
       - {target: result.isError, matcher: {not: {exact: true}}}
       - {target: result.content, matcher: {exact: [{type: text, text: Use Bearer abc.def}]}}
