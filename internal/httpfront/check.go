@@ -25,7 +25,7 @@ func (f *refusal) send(w reply, r *request) {
 	if f.status == http.StatusMethodNotAllowed {
 		w.Header().Set("Allow", bridgeMethods)
 	}
-	w.whole(f.status, mcphttp.TypeJSON, ownError(r.only().ID, f.code, f.reason))
+	w.sendJSON(f.status, ownError(r.only().ID, f.code, f.reason))
 }
 
 // check does the duties of the transport, which a stdio server knows nothing of.

@@ -115,9 +115,9 @@ func (d *delivery) document(messages [][]byte, canStream bool) bool {
 	case len(messages) == 0:
 		d.WriteHeader(http.StatusAccepted) // it was cancelled
 	case jsonrpc.IsBatch(d.request.content):
-		d.whole(status, mcphttp.TypeJSON, slices.Concat([]byte("["), bytes.Join(messages, []byte(",")), []byte("]")))
+		d.sendJSON(status, slices.Concat([]byte("["), bytes.Join(messages, []byte(",")), []byte("]")))
 	default:
-		d.whole(status, mcphttp.TypeJSON, messages[0])
+		d.sendJSON(status, messages[0])
 	}
 	return true
 }

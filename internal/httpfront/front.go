@@ -19,7 +19,6 @@ import (
 
 	"github.com/tooltap/tooltap/internal/config"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
-	"github.com/tooltap/tooltap/internal/mcphttp"
 	"github.com/tooltap/tooltap/internal/proxy"
 	"github.com/tooltap/tooltap/internal/remote"
 )
@@ -190,8 +189,8 @@ func (f *Front) ServeHTTP(writer http.ResponseWriter, r *http.Request) {
 
 func (f *Front) health(w reply) {
 	if f.draining.Err() != nil {
-		w.whole(http.StatusServiceUnavailable, mcphttp.TypeJSON, []byte(`{"status":"draining"}`))
+		w.sendJSON(http.StatusServiceUnavailable, []byte(`{"status":"draining"}`))
 	} else {
-		w.whole(http.StatusOK, mcphttp.TypeJSON, []byte(`{"status":"ok"}`))
+		w.sendJSON(http.StatusOK, []byte(`{"status":"ok"}`))
 	}
 }

@@ -60,8 +60,8 @@ func (w reply) flushSoon() (cancel func()) {
 	}
 }
 
-func (w reply) whole(status int, mediaType string, body []byte) {
-	w.Header().Set("Content-Type", mediaType)
+func (w reply) sendJSON(status int, body []byte) {
+	w.Header().Set("Content-Type", mcphttp.TypeJSON)
 	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // a client that is gone needs nothing
@@ -73,7 +73,7 @@ func (w reply) refuse(status int, id jsonrpc.ID, reason string) {
 	if status >= http.StatusInternalServerError {
 		code = jsonrpc.CodeInternalError
 	}
-	w.whole(status, mcphttp.TypeJSON, ownError(id, code, reason))
+	w.sendJSON(status, ownError(id, code, reason))
 }
 
 func ownError(id jsonrpc.ID, code int, reason string) []byte {

@@ -149,7 +149,8 @@ func (s *sharedRouter) addressee(m jsonrpc.Message) (call *sharedCall, message [
 		call = subscription
 	case m.Method == methodLog && len(s.logging) == 1:
 		// A log message names no request. With two candidates, a guess could show one client another's data.
-		for call = range s.logging {
+		for only := range s.logging {
+			call = only
 		}
 	}
 	return call, message

@@ -77,7 +77,7 @@ func TestFrontEndsAnIdleSessionAndItsStubbornServer(t *testing.T) {
 	t.Parallel()
 	f := startFront(t, nil, "--idle-timeout 50ms", testkit.Server(testkit.IgnoreEOF, testkit.IgnoreSignals)...)
 	session := f.open()
-	f.awaitEvents("mcp.recorder.report", 1)
+	f.awaitEvent("mcp.recorder.report")
 	f.post(frontPing, session).want(http.StatusNotFound)
 }
 
@@ -148,6 +148,16 @@ func TestFrontKeepsSessionlessClientsApart(t *testing.T) {
 	}
 }
 
+func TestFrontLetsNoSlowClientHoldUpAnother(t *testing.T) {
+	t.Parallel()
+	f := frontToStdio(t)
+	unread := f.do(f.modernCall("big", `{"bytes":20000000}`)) // more than a socket holds
+	f.do(f.modernCall("echo", text("meanwhile"))).want(http.StatusOK, "meanwhile")
+	if got := testkit.Text(unread.next()); len(got) != 20_000_000 {
+		t.Errorf("the slow client got %d bytes", len(got))
+	}
+}
+
 func TestFrontTakesAHangUpAsACancellation(t *testing.T) {
 	t.Parallel()
 	for _, hops := range []int{1, 2} {
@@ -162,10 +172,10 @@ func TestFrontTakesAHangUpAsACancellation(t *testing.T) {
 				<-ctx.Done()
 			}
 		}()
-		fronts[0].awaitEvents("tool.started", 1)
+		fronts[0].awaitEvent("tool.started")
 		hangUp()
 		for _, f := range fronts {
-			f.awaitEvents("tool.completed", 1)
+			f.awaitEvent("tool.completed")
 			f.wantCalls("hang cancelled")
 		}
 	}

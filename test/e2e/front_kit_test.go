@@ -67,10 +67,10 @@ func (f *front) stop() {
 	}
 }
 
-func (f *front) awaitEvents(text string, n int) {
+func (f *front) awaitEvent(text string) {
 	f.t.Helper()
-	testkit.Eventually(f.t, fmt.Sprintf("%d times %s in the log", n, text), func() bool {
-		return strings.Count(string(testkit.ReadAll(f.t, f.log)), text) >= n
+	testkit.Eventually(f.t, text+" in the log", func() bool {
+		return strings.Contains(string(testkit.ReadAll(f.t, f.log)), text)
 	})
 }
 

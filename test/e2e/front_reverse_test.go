@@ -133,7 +133,7 @@ func TestFrontReportsEachRemoteSession(t *testing.T) {
 	f.post(testkit.CallLine("1", "hang", "{}"), first)
 	f.post(testkit.CallLine("1", "fail", "{}"), second).want(http.StatusOK)
 	f.do(f.request(http.MethodDelete, "", second)).want(http.StatusNoContent)
-	f.awaitEvents("mcp.recorder.report", 1)
+	f.awaitEvent("mcp.recorder.report")
 	f.do(f.request(http.MethodDelete, "", first)).want(http.StatusNoContent)
 	f.stop()
 	var got []string
