@@ -48,11 +48,12 @@ func (l *legacyRouter) open(r *request, x *exchange) *refusal {
 	if l.awaiting+x.owed > maxAwaited {
 		return &refusal{http.StatusServiceUnavailable, jsonrpc.CodeInternalError, "10,000 requests await this server already"}
 	}
+	claims := l.child.Claim(r.content)
 	if refusal := l.child.send(r.content); refusal != nil {
 		return refusal
 	}
 	r.origin.Scope = 0 // the handshake has no session id yet
-	l.child.Session.ObserveMessage(sink.ToServer, r.content, r.origin)
+	l.child.ObserveClient(r.content, r.origin, claims)
 	if x.owed > 0 && x.streams && !r.opensSession() {
 		l.posts = append(l.posts, x)
 		l.catchUp(x)

@@ -64,10 +64,11 @@ func (s *sharedRouter) open(r *request, x *exchange) *refusal {
 		call.progressOnServer = jsonrpc.ID(jsonrpc.Quote(rand.Text()))
 		message = jsonrpc.Set(message, []byte(call.progressOnServer), "params", "_meta", jsonrpc.MetaProgressToken)
 	}
+	claims := s.child.Claim(message)
 	if refusal := s.child.send(message); refusal != nil {
 		return refusal
 	}
-	s.child.Session.ObserveMessage(sink.ToServer, m.Raw, r.origin)
+	s.child.ObserveClient(m.Raw, r.origin, claims)
 	s.calls[call.serverID], s.byExchange[x] = call, call
 	if call.progress != "" {
 		s.byProgress[call.progressOnServer] = call

@@ -34,7 +34,7 @@ func (s Stdio) Serve(route Route, signals <-chan os.Signal) (Exit, error) {
 	defer link.Session.Close()
 
 	go func() {
-		relay(link.Conn, s.In, func(chunk []byte) { link.Session.Observe(sink.ToServer, chunk) })
+		link.relayInput(s.In)
 		_ = link.CloseWrite()
 		_ = s.In.Close()
 	}()
