@@ -29,7 +29,8 @@ var httpFrontSettings = []setting{
 type frontFlags struct {
 	// kind has no variable: in a shared settings file, it would turn every
 	// server that a harness starts into one that the harness cannot reach.
-	kind string
+	kind     string
+	devTools *devToolsFlags
 }
 
 func addFrontFlags(cmd *cobra.Command) *frontFlags {
@@ -37,7 +38,7 @@ func addFrontFlags(cmd *cobra.Command) *frontFlags {
 	if cmd.Flags().Lookup(fileSetting.flag) == nil { // else it has another meaning here
 		addSettings(cmd, fileSetting)
 	}
-	f := &frontFlags{}
+	f := &frontFlags{devTools: addDevToolsFlags(cmd)}
 	cmd.Flags().StringVar(&f.kind, "front", "stdio", "the `transport` that clients use: stdio or http")
 	addSettings(cmd, httpFrontSettings...)
 	return f
@@ -45,7 +46,7 @@ func addFrontFlags(cmd *cobra.Command) *frontFlags {
 
 // tap returns a tap that lacks only its target, and the environment for a server.
 func (f *frontFlags) tap(cmd *cobra.Command) (t tap.Tap, environment []string, err error) {
-	t.Version = version
+	t.Version, t.DevTools = version, f.devTools.setting()
 	t.Config, environment = loadSettings(cmd)
 	switch strings.ToLower(f.kind) {
 	case "stdio":

@@ -49,6 +49,8 @@ type Route struct {
 	Mocked bool
 	// Stderr gets the server's free text. An [os.File] is handed to it as it is.
 	Stderr io.Writer
+	// ObserveStderr shows that text to the recorder too. The server then gets a pipe.
+	ObserveStderr bool
 	// Hold, if not nil, makes responses wait for the recording.
 	Hold *Hold
 }
@@ -66,13 +68,18 @@ type Exit struct {
 type Link struct {
 	Conn
 	Session *recorder.Session
+
+	stderrRelayed <-chan struct{} // nil unless stderr is observed
 }
 
 // Open starts a conversation with the target, and its session.
 func (r Route) Open(transport sink.Transport) (Link, error) {
+	if r.ObserveStderr {
+		return r.openObservingStderr(transport)
+	}
 	conn, err := r.Target.Open(r.Stderr)
 	if err != nil {
 		return Link{}, err
 	}
-	return Link{conn, r.Recorder.Open(transport, r.Mocked)}, nil
+	return Link{Conn: conn, Session: r.Recorder.Open(transport, r.Mocked)}, nil
 }

@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"strconv"
 	"sync/atomic"
 	"time"
 
 	"github.com/tooltap/tooltap/internal/config"
+	"github.com/tooltap/tooltap/internal/detach"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/sink/spool"
 )
@@ -47,9 +46,7 @@ func (t Tap) detachFlush() error {
 	if err != nil {
 		return err
 	}
-	flush := exec.Command(self, "flush", "--"+AfterStdinFlag)
-	flush.SysProcAttr = detached()
-	flush.ExtraFiles = closedDescriptors()
+	flush := detach.Command(self, []string{"flush", "--" + AfterStdinFlag})
 	// Our exit closes this pipe. Until then we may hold the run's lock, and a
 	// flush passes over a run that is alive.
 	if _, err := flush.StdinPipe(); err != nil {
@@ -59,19 +56,6 @@ func (t Tap) detachFlush() error {
 		return err
 	}
 	return flush.Process.Release()
-}
-
-// closedDescriptors returns the ExtraFiles that close every descriptor past
-// stderr in a child, which would otherwise inherit any that the harness left open.
-func closedDescriptors() []*os.File {
-	open, _ := os.ReadDir("/dev/fd") // none on Windows, where nothing is inherited unasked
-	highest := 2
-	for _, entry := range open {
-		if descriptor, err := strconv.Atoi(entry.Name()); err == nil {
-			highest = max(highest, descriptor)
-		}
-	}
-	return make([]*os.File, highest-2)
 }
 
 // Flush delivers what ended runs left, showing progress on out. It is an error

@@ -22,6 +22,8 @@ type sinks struct {
 	events   map[string]sink.Sink
 	messages map[string]sink.MessageSink
 	spool    *spool.Spool // nil if nothing goes over the network
+	// wantStderr says that a sink shows the server's free text.
+	wantStderr bool
 }
 
 func (t Tap) openSinks(warnings *warnings) (sinks, error) {
@@ -31,6 +33,7 @@ func (t Tap) openSinks(warnings *warnings) (sinks, error) {
 	if err := t.openCassette(&s, warnings); err != nil {
 		return s, err
 	}
+	t.openDevTools(&s, warnings)
 
 	if log, err := eventLog(t.Config.Settings); err != nil {
 		warnings.print(err)

@@ -86,7 +86,8 @@ func (t Tap) Run() (int, error) {
 	})
 	exit, err := t.Front.Serve(proxy.Route{
 		Target: t.Target, Recorder: rec, Mocked: t.Mocked,
-		Stderr: cmp.Or[io.Writer](t.Stderr, os.Stderr), Hold: t.Recording.hold(warnings),
+		Stderr: cmp.Or[io.Writer](t.Stderr, os.Stderr), ObserveStderr: sinks.wantStderr,
+		Hold: t.Recording.hold(warnings),
 	}, signals)
 	if err != nil {
 		return 0, err

@@ -1,4 +1,4 @@
-package tap
+package detach
 
 import (
 	"syscall"
@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/windows"
 )
 
-// detached puts a process beyond the harness's console. A job object still holds it.
-func detached() *syscall.SysProcAttr {
+// attributes put a process beyond the harness's console. A job object still holds it.
+func attributes() *syscall.SysProcAttr {
 	return &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP, HideWindow: true}
 }

@@ -1,0 +1,44 @@
+package proxy
+
+import "github.com/tooltap/tooltap/sink"
+
+// openObservingStderr is [Route.Open] with the server's stderr relayed as its
+// stdout is: whole, in order, and with a copy for the recorder.
+func (r Route) openObservingStderr(transport sink.Transport) (Link, error) {
+	ours, theirs, err := newOutput()
+	if err != nil {
+		return Link{}, err
+	}
+	serverEnded := func() {
+		_ = theirs.Close() // not before: a server of our own writes to this very file
+		ours.serverEnded()
+	}
+	to := r.Stderr
+	r.Stderr, r.ObserveStderr = theirs, false
+	link, err := r.Open(transport)
+	if err != nil {
+		_ = ours.Close()
+		serverEnded()
+		return Link{}, err
+	}
+	relayed := make(chan struct{})
+	link.stderrRelayed = relayed
+	go func() {
+		link.Wait()
+		serverEnded()
+	}()
+	go func() {
+		defer close(relayed)
+		relay(to, ours, func(chunk []byte) { link.Session.Observe(sink.Stderr, chunk) })
+		_ = ours.Close()
+	}()
+	return link, nil
+}
+
+// AwaitStderr returns once the server has ended and the last of its stderr is
+// passed on. If the route does not observe stderr, it returns at once.
+func (l Link) AwaitStderr() {
+	if l.stderrRelayed != nil {
+		<-l.stderrRelayed
+	}
+}
