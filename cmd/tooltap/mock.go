@@ -1,0 +1,58 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tooltap/tooltap/internal/catalog"
+	"github.com/tooltap/tooltap/internal/term"
+)
+
+func mockCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "mock --tools-from FILE",
+		Short: "Be a whole server, made from a manifest or a saved tool list",
+		Long: `mock serves the tools, resources and prompts of a manifest in mcptest's format,
+or the tools of a saved tools/list result. In a response, ${args.NAME} stands
+for an argument of the call.`,
+		Example: `  tooltap mock --tools-from shop.yaml
+  tooltap mock --tools-from tools.json --fault slow:500 --front http --port 8080`,
+		Args: noArguments,
+	}
+	var path pathFlag
+	cmd.Flags().Var(&path, "tools-from", "the manifest or tool list, a YAML or JSON `file`")
+	faultText := cmd.Flags().String("fault", "none", "the `kind` of fault in tool calls: none, hang, wedged, slow:MS or recover-after:N")
+	cmd.Flags().String("preset", "", "mcptest's flag, known only to be refused")
+	cmd.Flags().Lookup("preset").Hidden = true
+	front := addFrontFlags(cmd)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if cmd.Flags().Changed("preset") {
+			return usagef(cmd, "tooltap has none of mcptest's presets; describe the server in a manifest, and name that with --tools-from FILE")
+		}
+		if path == "" {
+			return usagef(cmd, "mock needs --tools-from FILE")
+		}
+		fault, err := catalog.ParseFault(*faultText)
+		if err != nil {
+			return usagef(cmd, "--fault is %q; %v", *faultText, err)
+		}
+		c, err := catalog.Load(string(path))
+		if err != nil {
+			return err
+		}
+		for _, warning := range c.Warnings {
+			fmt.Fprintln(os.Stderr, "tooltap:", term.Clean(warning.Error()))
+		}
+		t, _, err := front.tap(cmd)
+		if err != nil {
+			return err
+		}
+		t.Target, t.Mocked, t.Name = c.Target(fault), true, c.Name
+		t.Source.SourceCommand = []string{os.Args[0], "mock", "--tools-from", string(path)}
+		t.Entry = entry(cmd, c.Name, nil)
+		return exitWith(t.Run())
+	}
+	return cmd
+}

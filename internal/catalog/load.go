@@ -1,0 +1,257 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/base64"
+	"fmt"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/yamldoc"
+)
+
+type node = yamldoc.Node
+
+// Load reads a manifest or a saved tool list, and tells them apart by their
+// shape. Its error lists every problem, each with its file, line and column.
+func Load(path string) (*Catalog, error) {
+	root, err := yamldoc.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	l := loader{Catalog: &Catalog{Name: "mcptest-mock", version: "1.0.0"}}
+	switch {
+	case root.Get("mock_server") != nil:
+		l.manifest(root)
+	case root.Kind == yamldoc.List:
+		l.savedTools(root)
+	case root.Get("result") != nil:
+		l.savedList(root.Get("result"))
+	case root.Get("error") != nil:
+		l.Failf(root.Get("error").Position, "this is a saved error; save a tools/list response that succeeded")
+	default:
+		l.savedList(root)
+	}
+	if err := l.Err(); err != nil {
+		return nil, err
+	}
+	return l.Catalog, nil
+}
+
+type loader struct {
+	yamldoc.Decoder
+	*Catalog
+}
+
+func (l *loader) warnf(at yamldoc.Position, format string, args ...any) {
+	l.Warnings = append(l.Warnings, yamldoc.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
+}
+
+func (l *loader) manifest(root *node) {
+	each := func(s *section, read func(*node)) func(*node) {
+		return func(list *node) {
+			s.declared = true
+			for _, item := range l.Items(list) {
+				read(item)
+			}
+		}
+	}
+	fields := yamldoc.Fields{
+		"name":         func(n *node) { l.Name = l.Text(n) },
+		"version":      func(n *node) { l.version = l.Text(n) },
+		"instructions": func(n *node) { l.instructions = l.Text(n) },
+		"tools":        each(&l.tools, l.tool),
+		"resources":    each(&l.resources, l.resource),
+		"prompts":      each(&l.prompts, l.prompt),
+	}
+	l.Fields(root.Get("mock_server"), "mock_server", fields)
+	for _, m := range root.Members { // other keys may hold anchors
+		if key := m.Key.Text; fields[key] != nil && key != "version" && key != "name" {
+			l.Failf(m.Key.Position, "%q belongs under mock_server; indent it", key)
+		}
+	}
+}
+
+func (l *loader) savedList(list *node) {
+	if list.Get("tools") == nil {
+		l.Failf(list.Position, `expected a manifest that begins with mock_server:, or a saved tool list, {"tools":[...]}`)
+		return
+	}
+	for _, key := range []string{"resources", "prompts"} {
+		if n := list.Get(key); n != nil {
+			l.warnf(n.Position, "%s are left out; they are served only from a manifest, under mock_server:", key)
+		}
+	}
+	if cursor := list.Get("nextCursor"); cursor != nil && cursor.Kind != yamldoc.Null {
+		l.warnf(cursor.Position, "this is one page of a longer list; add the tools of the other pages to serve them too")
+	}
+	l.savedTools(list.Get("tools"))
+}
+
+// savedTools keeps the keys that it does not know, since a server wrote them.
+func (l *loader) savedTools(list *node) {
+	for _, n := range l.Items(list) {
+		t := l.newItem(&l.tools)
+		fields := t.toolFields()
+		for _, m := range n.Members {
+			if fields[m.Key.Text] == nil {
+				fields[m.Key.Text] = func(value *node) { t.list(m.Key.Text, value.JSON()) }
+			}
+		}
+		l.Fields(n, "a tool", fields, "name")
+		t.addTool(n)
+	}
+}
+
+func (l *loader) tool(n *node) {
+	t := l.newItem(&l.tools)
+	l.Fields(n, "a tool", t.toolFields(), "name")
+	t.addTool(n)
+}
+
+func (t *item) toolFields() yamldoc.Fields {
+	input, output := t.value("inputSchema", yamldoc.Mapping), t.value("outputSchema", yamldoc.Mapping)
+	fields := t.commonFields()
+	fields["input_schema"], fields["inputSchema"] = input, input
+	fields["output_schema"], fields["outputSchema"] = output, output
+	fields["annotations"] = t.value("annotations", yamldoc.Mapping)
+	fields["execution"] = t.value("execution", yamldoc.Mapping)
+	fields["response"] = func(*node) {} // not part of the listing
+	return fields
+}
+
+func (t *item) addTool(n *node) {
+	// Clients refuse a whole list for one input schema without this type.
+	if schema := t.given["inputSchema"]; schema == nil || schema.Get("type") == nil {
+		t.listing = jsonrpc.Set(t.listing, []byte(`"object"`), "inputSchema", "type")
+	}
+	t.add(n, "name", t.response(n.Get("response")))
+}
+
+func (l *loader) resource(n *node) {
+	r := l.newItem(&l.resources)
+	fields := r.commonFields()
+	fields["uri"] = r.text("uri")
+	fields["mime_type"], fields["mimeType"] = r.text("mimeType"), r.text("mimeType")
+	fields["annotations"] = r.value("annotations", yamldoc.Mapping)
+	bodyKey, body := "text", ""
+	fields["text"] = func(text *node) { body = l.Text(text) }
+	fields["blob"] = func(blob *node) {
+		data, err := base64.StdEncoding.DecodeString(l.Text(blob))
+		if err != nil || n.Get("text") != nil {
+			l.Failf(blob.Position, "a blob is base64, and stands in place of text")
+		}
+		bodyKey, body = "blob", base64.StdEncoding.EncodeToString(data)
+	}
+	l.Fields(n, "a resource", fields, "uri")
+
+	uri := jsonrpc.Quote(r.textOf("uri"))
+	if r.given["name"] == nil {
+		r.list("name", uri)
+	}
+	contents := fmt.Appendf(nil, `{"uri":%s,%q:%s}`, uri, bodyKey, jsonrpc.Quote(body))
+	if mimeType := r.textOf("mimeType"); mimeType != "" {
+		contents = jsonrpc.Set(contents, jsonrpc.Quote(mimeType), "mimeType")
+	}
+	r.add(n, "uri", fixed(fmt.Appendf(nil, `{"contents":[%s]}`, contents)))
+}
+
+func (l *loader) prompt(n *node) {
+	p := l.newItem(&l.prompts)
+	fields := p.commonFields()
+	var text string
+	fields["text"] = func(n *node) { text = l.Text(n) }
+	fields["arguments"] = func(list *node) {
+		var arguments [][]byte
+		for _, argument := range l.Items(list) {
+			a := l.newItem(nil)
+			l.Fields(argument, "an argument", yamldoc.Fields{
+				"name": a.text("name"), "title": a.text("title"), "description": a.text("description"),
+				"required": a.value("required", yamldoc.Bool),
+			}, "name")
+			arguments = append(arguments, a.listing)
+		}
+		p.list("arguments", array(arguments))
+	}
+	l.Fields(n, "a prompt", fields, "name")
+
+	description := p.textOf("description")
+	p.add(n, "name", func(arguments []byte) []byte {
+		object := fmt.Appendf(nil, `{"messages":[{"role":"user","content":%s}]}`, textBlock(fill(text, arguments)))
+		if description == "" {
+			return object
+		}
+		return jsonrpc.Set(object, jsonrpc.Quote(description), "description")
+	})
+}
+
+// An item is a tool, resource or prompt that is being read.
+type item struct {
+	*loader
+	section *section
+	listing []byte
+	given   map[string]*node // by the protocol's spelling of the key
+}
+
+func (l *loader) newItem(s *section) *item {
+	return &item{loader: l, section: s, listing: []byte("{}"), given: map[string]*node{}}
+}
+
+func (i *item) commonFields() yamldoc.Fields {
+	return yamldoc.Fields{
+		"name": i.text("name"), "title": i.text("title"), "description": i.text("description"),
+		"icons": i.value("icons", yamldoc.List), "_meta": i.value("_meta", yamldoc.Mapping),
+	}
+}
+
+// list adds a member to the listing.
+func (i *item) list(key string, value []byte) {
+	i.listing = i.listing[:len(i.listing)-1]
+	if len(i.listing) > 1 {
+		i.listing = append(i.listing, ',')
+	}
+	i.listing = fmt.Appendf(i.listing, "%s:%s}", jsonrpc.Quote(key), value)
+}
+
+// field returns the reader of a key. Null counts as absent: Python's SDK saves
+// absent fields so, and other clients refuse them.
+func (i *item) field(key string, encode func(*node) []byte) func(*node) {
+	return func(n *node) {
+		if first := i.given[key]; first != nil {
+			i.Failf(n.Position, "%s is already given on line %d, in its other spelling", key, first.Line)
+		} else if n.Kind != yamldoc.Null {
+			i.given[key] = n
+			i.list(key, encode(n))
+		}
+	}
+}
+
+func (i *item) text(key string) func(*node) {
+	return i.field(key, func(n *node) []byte { return jsonrpc.Quote(i.Text(n)) })
+}
+
+func (i *item) value(key string, kind yamldoc.Kind) func(*node) {
+	return i.field(key, func(n *node) []byte {
+		i.Is(n, kind)
+		return n.JSON()
+	})
+}
+
+func (i *item) textOf(key string) string { return cmp.Or(i.given[key], &node{}).Text }
+
+// add files the item under the value of key.
+func (i *item) add(n *node, key string, answer result) {
+	name, s := i.textOf(key), i.section
+	switch first, taken := s.entries[name]; {
+	case n.Get(key) == nil: // reported already
+	case name == "":
+		i.Failf(n.Get(key).Position, "the %s is empty", key)
+	case taken:
+		i.Failf(n.Get(key).Position, "the %s %q is already on line %d", key, name, first.line)
+	default:
+		if s.entries == nil {
+			s.entries = map[string]entry{}
+		}
+		s.entries[name] = entry{n.Get(key).Line, answer}
+		s.listings = append(s.listings, i.listing)
+	}
+}
