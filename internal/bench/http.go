@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -14,7 +15,7 @@ import (
 
 // httpThroughput sets HTTP to HTTP against a bare reverse proxy, in turns.
 func httpThroughput(r *rig) (*table, error) {
-	const turns, least = 7, 0.8
+	const turns, least = 15, 0.8
 	calls := r.scaled(8000)
 	w, err := r.startWeb()
 	if err != nil {
@@ -25,6 +26,7 @@ func httpThroughput(r *rig) (*table, error) {
 		return nil, err
 	}
 	var bareTimes, ourTimes samples
+	var ratios []float64 // turn by turn, so that a change in the machine's load hits both
 	for range turns {
 		took, err := w.load("calls", calls, bare)
 		if err != nil {
@@ -35,17 +37,15 @@ func httpThroughput(r *rig) (*table, error) {
 			return nil, err
 		}
 		bareTimes, ourTimes = append(bareTimes, took), append(ourTimes, ours)
+		ratios = append(ratios, float64(took)/float64(ours))
 	}
 	results := newTable(fmt.Sprintf("32 clients, each in its own session, call back to back; the median of %d turns of %d calls. "+
 		"tooltap has OTLP on, and every span arrives. Clients, server and collector share the machine.", turns, calls), "calls a second", "ratio")
-	baseline := bareTimes.percentile(0.5).Seconds()
-	add := func(name string, times samples) float64 {
-		took := times.percentile(0.5).Seconds()
-		results.add(name, fmt.Sprintf("%.0f", float64(calls)/took), fmt.Sprintf("%.2f×", baseline/took))
-		return baseline / took
-	}
-	add("httputil.ReverseProxy", bareTimes)
-	results.judge(fmt.Sprintf("at least %.1f times the bare proxy's throughput", least), add("tooltap", ourTimes) >= least)
+	rate := func(times samples) string { return fmt.Sprintf("%.0f", float64(calls)/times.percentile(0.5).Seconds()) }
+	slices.Sort(ratios)
+	results.add("httputil.ReverseProxy", rate(bareTimes), "1.00×")
+	results.add("tooltap", rate(ourTimes), fmt.Sprintf("%.2f× (%.2f to %.2f)", ratios[turns/2], ratios[0], ratios[turns-1]))
+	results.judge(fmt.Sprintf("at least %.1f times the bare proxy's throughput", least), ratios[turns/2] >= least)
 	bare.abort()
 	return results, w.close()
 }
