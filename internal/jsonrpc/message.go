@@ -8,6 +8,7 @@ import (
 	"bytes"
 	"errors"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -88,9 +89,9 @@ func (o Object) Member(name string) []byte {
 	if len(o.members) == maxMembers {
 		return o.search(name)
 	}
-	for i := len(o.members) - 1; i >= 0; i-- {
-		if string(o.members[i].name) == name {
-			return o.members[i].value
+	for _, m := range slices.Backward(o.members) {
+		if string(m.name) == name {
+			return m.value
 		}
 	}
 	return nil

@@ -9,15 +9,15 @@ import (
 // batchCommandLine returns the command line that makes cmd.exe run a batch file
 // with exactly these arguments. It is in every build so that every system tests it.
 func batchCommandLine(script string, args []string) (string, error) {
-	// Extensions on, for the % trick below; ! expansion and AutoRun off.
-	line := `cmd.exe /e:on /v:off /d /s /c "` + batchQuote(script)
+	words := []string{batchQuote(script)}
 	for _, arg := range args {
 		if strings.ContainsAny(arg, "\r\n\x00") {
 			return "", errors.New("a batch file cannot be given an argument with a line break")
 		}
-		line += " " + batchQuote(arg)
+		words = append(words, batchQuote(arg))
 	}
-	return line + `"`, nil
+	// Extensions on, for the % trick below; ! expansion and AutoRun off.
+	return `cmd.exe /e:on /v:off /d /s /c "` + strings.Join(words, " ") + `"`, nil
 }
 
 // batchQuote protects a word from cmd.exe, and from the C runtime of the
