@@ -62,6 +62,7 @@ func (c *child) run(gone func()) {
 	c.stop()
 	status := c.Wait()
 	gone()
+	c.AwaitStderr(time.After(stopStep))
 
 	c.mu.Lock()
 	defer c.mu.Unlock()

@@ -1,6 +1,10 @@
 package proxy
 
-import "github.com/tooltap/tooltap/sink"
+import (
+	"time"
+
+	"github.com/tooltap/tooltap/sink"
+)
 
 // openObservingStderr is [Route.Open] with the server's stderr relayed as its
 // stdout is: whole, in order, and with a copy for the recorder.
@@ -36,9 +40,13 @@ func (r Route) openObservingStderr(transport sink.Transport) (Link, error) {
 }
 
 // AwaitStderr returns once the server has ended and the last of its stderr is
-// passed on. If the route does not observe stderr, it returns at once.
-func (l Link) AwaitStderr() {
-	if l.stderrRelayed != nil {
-		<-l.stderrRelayed
+// passed on, or giveUp fires. If the route does not observe stderr, it returns at once.
+func (l Link) AwaitStderr(giveUp <-chan time.Time) {
+	if l.stderrRelayed == nil {
+		return
+	}
+	select {
+	case <-l.stderrRelayed:
+	case <-giveUp:
 	}
 }

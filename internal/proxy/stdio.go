@@ -47,7 +47,7 @@ func (s Stdio) Serve(route Route, signals <-chan os.Signal) (Exit, error) {
 		relay(s.Out, link.Conn, func(chunk []byte) { link.Session.Observe(sink.ToClient, chunk) })
 		_ = link.CloseRead()
 		_ = s.Out.Close()
-		link.AwaitStderr()
+		link.AwaitStderr(nil)
 	}()
 	return await(link.Conn, delivered, signals), nil
 }
