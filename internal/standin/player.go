@@ -1,0 +1,170 @@
+package standin
+
+import (
+	"context"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+)
+
+const (
+	// maxPlaying is how many replies may be waiting on a delay or on the client.
+	maxPlaying = 10_000
+	// clientPatience is how long a request to the client holds up its reply.
+	clientPatience = 2 * time.Minute
+)
+
+// A Player sends replies to a client, each at its own pace. It is safe for concurrent use.
+type Player struct {
+	clientGone chan struct{}
+	players    sync.WaitGroup
+
+	writing sync.Mutex
+	out     io.Writer
+
+	mu      sync.Mutex
+	closed  bool
+	playing map[*play]struct{}
+	// Each is closed by the client's response, oldest first: a reply that is
+	// played twice at once asks under the same id.
+	asked map[jsonrpc.ID][]chan struct{}
+}
+
+// A play is a reply that is under way.
+type play struct {
+	request jsonrpc.ID
+	cancel  context.CancelFunc
+}
+
+// NewPlayer returns a player that gives out one whole line in each Write.
+func NewPlayer(out io.Writer) *Player {
+	return &Player{
+		out: out, clientGone: make(chan struct{}),
+		playing: map[*play]struct{}{}, asked: map[jsonrpc.ID][]chan struct{}{},
+	}
+}
+
+// Close says that the client is gone, and waits for the replies under way.
+func (s *Player) Close() {
+	s.mu.Lock()
+	s.closed = true
+	s.mu.Unlock()
+	close(s.clientGone)
+	s.players.Wait()
+}
+
+// Full reports whether as many replies are under way as may be.
+func (s *Player) Full() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.playing) >= maxPlaying
+}
+
+// Hear acts on the client's cancellations and responses. It reports whether m
+// is a response that a reply was waiting for.
+func (s *Player) Hear(m jsonrpc.Message) (awaited bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	switch waiting := s.asked[m.ID]; {
+	case m.Kind == jsonrpc.Response && len(waiting) > 0:
+		close(waiting[0])
+		s.forgetLocked(m.ID, waiting[0])
+		return true
+	case m.Method == jsonrpc.MethodCancelled:
+		id := jsonrpc.IDOf(m.Params.Get("requestId"))
+		for p := range s.playing {
+			if p.request == id && id != "" {
+				p.cancel()
+			}
+		}
+	}
+	return false
+}
+
+// Play sends what is ready at once, which keeps prompt replies in order, and
+// plays the rest in the background.
+func (s *Player) Play(ctx context.Context, request jsonrpc.ID, reply Reply) {
+	for len(reply) > 0 && reply[0].After == 0 && (len(reply) == 1 || reply[0].question() == "") {
+		s.send(reply[0].Message)
+		reply = reply[1:]
+	}
+	if len(reply) == 0 {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.closed {
+		return
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	p := &play{request, cancel}
+	s.playing[p] = struct{}{}
+	s.players.Go(func() {
+		for _, step := range reply {
+			s.perform(ctx, step)
+		}
+		cancel()
+		s.mu.Lock()
+		delete(s.playing, p)
+		s.mu.Unlock()
+	})
+}
+
+func (s *Player) perform(ctx context.Context, step Step) {
+	select {
+	case <-time.After(step.After):
+	case <-ctx.Done():
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	id := step.question()
+	if id == "" {
+		s.send(step.Message)
+		return
+	}
+	answered := make(chan struct{})
+	s.mu.Lock()
+	s.asked[id] = append(s.asked[id], answered)
+	s.mu.Unlock()
+	s.send(step.Message)
+	select {
+	case <-answered:
+		return
+	case <-s.clientGone:
+	case <-time.After(clientPatience):
+	case <-ctx.Done():
+	}
+	s.mu.Lock()
+	s.forgetLocked(id, answered)
+	s.mu.Unlock()
+}
+
+func (s *Player) forgetLocked(id jsonrpc.ID, answered chan struct{}) {
+	s.asked[id] = slices.DeleteFunc(s.asked[id], func(other chan struct{}) bool { return other == answered })
+	if len(s.asked[id]) == 0 {
+		delete(s.asked, id)
+	}
+}
+
+func (s *Player) send(message []byte) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	_, _ = s.out.Write(append(slices.Clip(message), '\n')) // a client that is gone ends the input too
+}
+
+// question returns the id of the step's message, if that is a request.
+func (step Step) question() jsonrpc.ID {
+	if kind, id := step.peek(); kind == jsonrpc.Request {
+		return id
+	}
+	return ""
+}
+
+func (step Step) peek() (jsonrpc.Kind, jsonrpc.ID) {
+	m := jsonrpc.ParseOne(step.Message)
+	return m.Kind, m.ID
+}
