@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/tooltap/tooltap/internal/browser"
+	"github.com/tooltap/tooltap/internal/config"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/sink/devtools"
 )
@@ -33,11 +34,11 @@ func (t Tap) openDevTools(s *sinks, warnings *warnings) {
 		return
 	}
 	source := t.source()
-	config := devtools.Config{Name: t.Config.Rules.Text(cmp.Or(t.Config.Name, t.Name, "server")), Command: source.SourceCommand}
+	about := devtools.Config{Name: t.Config.Rules.Text(cmp.Or(t.Config.Name, t.Name, "server")), Command: source.SourceCommand}
 	if source.SourceURL != "" {
-		config.Command = []string{source.SourceURL}
+		about.Command = []string{source.SourceURL}
 	}
-	rows, err := devtools.Listen(config)
+	rows, err := devtools.Listen(about)
 	if err != nil {
 		warnings.print(fmt.Errorf("devtools: %w", err))
 		return
@@ -92,8 +93,9 @@ func (d DevTools) program(warnings *warnings) (string, error) {
 func (t Tap) browserEnv() []string {
 	return slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		name, _, _ := strings.Cut(variable, "=")
-		_, ours := t.Config.Values[name]
-		return ours
+		family, _, _ := strings.Cut(name, "_")
+		value, known := t.Config.Values[name]
+		return known && value.Source != config.FromEnvironment || slices.Contains([]string{"TOOLTAP", "AER", "OTEL"}, family)
 	})
 }
 
