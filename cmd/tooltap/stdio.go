@@ -1,0 +1,112 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"math/rand/v2"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tooltap/tooltap/internal/devproxy"
+	"github.com/tooltap/tooltap/internal/mock"
+	"github.com/tooltap/tooltap/internal/tap"
+)
+
+func stdioCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "stdio [-c devproxyrc.json] [flags] [--] COMMAND...",
+		Short: "Proxy a server with mocks and latency, from Dev Proxy's files",
+		Long: `stdio answers the messages that a mock matches, and forwards the rest. It reads
+Dev Proxy's config and mocks files; flags reach the same features without a config.
+With blocking on, nothing is forwarded and no command is needed.
+
+Without -c, it reads devproxyrc.jsonc, .json, .yaml or .yml, here or in .devproxy.
+Warnings go to stderr. No log is written unless you ask for one with --events.`,
+		Example: `  tooltap stdio -c devproxyrc.json -- npx -y @modelcontextprotocol/server-everything
+  tooltap stdio --stdio-mocks-file mocks.json --block-unmocked-requests
+  tooltap stdio --latency 200-800 --seed 1 -- node server.js`,
+		DisableFlagsInUseLine: true,
+	}
+	flags := addMockFlags(cmd)
+	server := addServerFlags(cmd)
+	addSettings(cmd, cassetteSetting)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		rc, err := flags.load(cmd)
+		if err != nil {
+			return err
+		}
+		var t tap.Tap
+		if rc.Mocks.Block && len(args) == 0 && server.target == "" {
+			t, _, err = server.front.tap(cmd)
+		} else {
+			t, err = server.tap(cmd, args)
+		}
+		if err != nil {
+			return err
+		}
+		t.DevTools = cmp.Or(t.DevTools, rc.DevTools)
+		t.Config.Problems = append(t.Config.Problems, rc.Warnings...)
+		if rc.Mocks.Idle() && t.DevTools == nil && !flags.off {
+			t.Config.Problems = append(t.Config.Problems, errors.New("no devproxyrc or flag turns on mocks, latency or DevTools, so all traffic goes to the server"))
+		}
+		return exitWith(t.RunWithMocks(rc.Mocks))
+	}
+	return cmd
+}
+
+// mockFlags name a devproxyrc, and override it.
+type mockFlags struct {
+	config, file, latency string
+	off, block            bool
+	seed                  int64
+}
+
+func addMockFlags(cmd *cobra.Command) *mockFlags {
+	m, flags := &mockFlags{}, cmd.Flags()
+	flags.StringVarP(&m.config, "config-file", "c", "", "the devproxyrc `file`")
+	flags.StringVar(&m.file, "stdio-mocks-file", "", "the mocks `file`, from the devproxyrc's folder if there is one")
+	flags.BoolVar(&m.off, "no-stdio-mocks", false, "turn off mocks and blocking")
+	flags.BoolVar(&m.block, "block-unmocked-requests", false, "answer with an error what no mock matches")
+	flags.StringVar(&m.latency, "latency", "", "delay each reply by so many milliseconds: `MIN-MAX`, or one number")
+	flags.Int64Var(&m.seed, "seed", 0, "draw the same delays on each run with this `number`")
+
+	flags.StringVar(&m.config, "config", "", "")
+	// Dev Proxy's flags for its log have nothing to act on.
+	flags.String("log-level", "", "")
+	flags.String("output", "", "")
+	flags.Bool("no-color", false, "")
+	for _, name := range []string{"config", "log-level", "output", "no-color"} {
+		flags.Lookup(name).Hidden = true
+	}
+	return m
+}
+
+func (m *mockFlags) load(cmd *cobra.Command) (devproxy.Config, error) {
+	rc, err := devproxy.Load(m.config)
+	if err != nil {
+		return rc, err
+	}
+	if m.file != "" {
+		rc.Mocks.File = mock.Path(rc.Dir, m.file)
+	}
+	if cmd.Flags().Changed("block-unmocked-requests") {
+		rc.Mocks.Block = m.block
+	}
+	if m.off {
+		rc.Mocks = mock.Options{Latency: rc.Mocks.Latency}
+	}
+	if rc.Mocks.Seed = rand.Uint64(); cmd.Flags().Changed("seed") {
+		rc.Mocks.Seed = uint64(m.seed)
+	}
+	if m.latency != "" {
+		low, high, _ := strings.Cut(m.latency, "-")
+		least, err := devproxy.Milliseconds(low)
+		most, otherErr := devproxy.Milliseconds(cmp.Or(high, low))
+		if err != nil || otherErr != nil || least > most {
+			return rc, usagef(cmd, "--latency is %q; write whole milliseconds, as in 200 or 200-800", m.latency)
+		}
+		rc.Mocks.Latency = mock.Latency{Min: least, Max: most}
+	}
+	return rc, nil
+}

@@ -1,0 +1,177 @@
+// Package devproxy reads the parts of Dev Proxy's config file that bear on stdio.
+package devproxy
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tooltap/tooltap/internal/disk"
+	"github.com/tooltap/tooltap/internal/mock"
+	"github.com/tooltap/tooltap/internal/tap"
+	"github.com/tooltap/tooltap/internal/yamldoc"
+)
+
+const maxFile = 128 << 20 // it may hold mocks
+
+// Config is what a devproxyrc asks for.
+type Config struct {
+	Dir      string // what paths are relative to; empty if there is no file
+	Mocks    mock.Options
+	DevTools *tap.DevTools // nil is off
+	Warnings []error
+}
+
+// Load reads the file at path or, if that is empty, the first one where Dev
+// Proxy looks. If there is none, the Config is empty.
+func Load(path string) (Config, error) {
+	if path == "" {
+		path = find()
+	}
+	if path == "" {
+		return Config{}, nil
+	}
+	path = mock.Path("", path)
+	text, err := disk.ReadText(path, maxFile)
+	if err != nil {
+		return Config{}, err
+	}
+	root, err := yamldoc.ParseByName(path, text)
+	if err != nil {
+		return Config{}, err
+	}
+	r := reader{Config: Config{Dir: filepath.Dir(path)}, root: root, seen: map[string]bool{}}
+	if r.Is(root, yamldoc.Mapping) {
+		for _, plugin := range r.Items(root.Lookup("plugins")) {
+			r.plugin(plugin)
+		}
+	}
+	return r.Config, r.Err()
+}
+
+func find() string {
+	for _, folder := range []string{".", ".devproxy"} {
+		for _, extension := range []string{"jsonc", "json", "yaml", "yml"} {
+			path := filepath.Join(folder, "devproxyrc."+extension)
+			if _, err := os.Stat(path); err == nil {
+				return path
+			}
+		}
+	}
+	return ""
+}
+
+type reader struct {
+	Config
+	yamldoc.Decoder
+	root *yamldoc.Node
+	seen map[string]bool // plugins, in lower case
+}
+
+func (r *reader) warnf(at yamldoc.Position, format string, args ...any) {
+	r.Warnings = append(r.Warnings, yamldoc.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
+}
+
+func (r *reader) plugin(n *yamldoc.Node) {
+	if !r.Is(n, yamldoc.Mapping) || !r.toggle(n.Lookup("enabled"), true) {
+		return
+	}
+	name := r.text(n.Lookup("name"))
+	key := strings.ToLower(name)
+	read := map[string]func(*yamldoc.Node){"mockstdioresponseplugin": r.mocks, "latencyplugin": r.latency, "devtoolsplugin": r.devTools}[key]
+	switch {
+	case read == nil:
+		r.warnf(n.Position, "tooltap has no plugin %q, and goes on without it%s", name,
+			yamldoc.Suggest(name, []string{"DevToolsPlugin", "LatencyPlugin", "MockStdioResponsePlugin"}))
+	case r.seen[key]:
+		r.warnf(n.Position, "%s is listed again; only the first counts", name)
+	default:
+		r.seen[key] = true
+		read(r.section(n.Lookup("configSection")))
+	}
+}
+
+// section returns the settings that a plugin names. A colon leads into a mapping, as in .NET.
+func (r *reader) section(name *yamldoc.Node) *yamldoc.Node {
+	section, path := r.root, r.text(name)
+	for key := range strings.SplitSeq(path, ":") {
+		section = section.Lookup(key)
+	}
+	if section.Kind != yamldoc.Null {
+		r.Is(section, yamldoc.Mapping)
+	} else if path != "" {
+		r.warnf(name.Position, "there is no section %q, so the plugin has its defaults", path)
+	}
+	return section
+}
+
+func (r *reader) mocks(section *yamldoc.Node) {
+	if r.toggle(section.Lookup("noMocks"), false) {
+		return
+	}
+	r.Mocks.Block = r.toggle(section.Lookup("blockUnmockedRequests"), false)
+	file := r.text(section.Lookup("mocksFile"))
+	if inline := section.Lookup("mocks"); len(r.Items(inline)) > 0 {
+		if r.Mocks.Inline = inline; file == "" {
+			return
+		}
+	}
+	r.Mocks.File = mock.Path(r.Dir, cmp.Or(file, "stdio-mocks.json"))
+}
+
+func (r *reader) latency(section *yamldoc.Node) {
+	l := mock.Latency{Min: r.milliseconds(section.Lookup("minMs"), 0), Max: r.milliseconds(section.Lookup("maxMs"), 5*time.Second)}
+	if l.Min > l.Max {
+		r.Failf(section.Lookup("minMs").Position, "minMs is %d, which is over maxMs, %d", l.Min.Milliseconds(), l.Max.Milliseconds())
+	}
+	r.Mocks.Latency = l
+}
+
+func (r *reader) devTools(section *yamldoc.Node) {
+	r.DevTools = &tap.DevTools{Browser: r.text(section.Lookup("preferredBrowser")), BrowserPath: r.text(section.Lookup("preferredBrowserPath"))}
+}
+
+// text returns any scalar. .NET reads settings as text, so "true" and "100" are as good as true and 100.
+func (r *reader) text(n *yamldoc.Node) string {
+	if n.Kind == yamldoc.Null {
+		return ""
+	}
+	return strings.TrimSpace(r.Text(n))
+}
+
+func (r *reader) toggle(n *yamldoc.Node, unset bool) bool {
+	text := strings.ToLower(r.text(n))
+	if text == "" {
+		return unset
+	}
+	if text != "true" && text != "false" {
+		r.Failf(n.Position, "expected true or false, found %q", n.Text)
+	}
+	return text == "true"
+}
+
+func (r *reader) milliseconds(n *yamldoc.Node, unset time.Duration) time.Duration {
+	text := r.text(n)
+	if text == "" {
+		return unset
+	}
+	delay, err := Milliseconds(text)
+	if err != nil {
+		r.Failf(n.Position, "%v", err)
+		return unset
+	}
+	return delay
+}
+
+// Milliseconds reads one end of a latency range.
+func Milliseconds(text string) (time.Duration, error) {
+	count, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	if err != nil || count < 0 || count > mock.MaxLatency.Milliseconds() {
+		return 0, fmt.Errorf("expected whole milliseconds from 0 to %d, without a unit, found %q", mock.MaxLatency.Milliseconds(), text)
+	}
+	return time.Duration(count) * time.Millisecond, nil
+}
