@@ -27,6 +27,7 @@ for an argument of the call.`,
 	cmd.Flags().String("preset", "", "mcptest's flag, known only to be refused")
 	cmd.Flags().Lookup("preset").Hidden = true
 	front := addFrontFlags(cmd)
+	addSettings(cmd, cassetteSetting)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if cmd.Flags().Changed("preset") {
 			return usagef(cmd, "tooltap has none of mcptest's presets; describe the server in a manifest, and name that with --tools-from FILE")

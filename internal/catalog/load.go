@@ -5,16 +5,23 @@ import (
 	"encoding/base64"
 	"fmt"
 
+	"github.com/tooltap/tooltap/internal/disk"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/yamldoc"
 )
+
+const maxFileSize = 128 << 20
 
 type node = yamldoc.Node
 
 // Load reads a manifest or a saved tool list, and tells them apart by their
 // shape. Its error lists every problem, each with its file, line and column.
 func Load(path string) (*Catalog, error) {
-	root, err := yamldoc.Load(path)
+	text, err := disk.ReadText(path, maxFileSize)
+	if err != nil {
+		return nil, err
+	}
+	root, err := yamldoc.ParseByName(path, text)
 	if err != nil {
 		return nil, err
 	}
@@ -108,23 +115,28 @@ func (l *loader) tool(n *node) {
 	t.addTool(n)
 }
 
-func (t *item) toolFields() yamldoc.Fields {
-	input, output := t.value("inputSchema", yamldoc.Mapping), t.value("outputSchema", yamldoc.Mapping)
-	fields := t.commonFields()
+func (i *item) toolFields() yamldoc.Fields {
+	input, output := i.value("inputSchema", yamldoc.Mapping), i.value("outputSchema", yamldoc.Mapping)
+	fields := i.commonFields()
 	fields["input_schema"], fields["inputSchema"] = input, input
 	fields["output_schema"], fields["outputSchema"] = output, output
-	fields["annotations"] = t.value("annotations", yamldoc.Mapping)
-	fields["execution"] = t.value("execution", yamldoc.Mapping)
+	fields["annotations"] = i.value("annotations", yamldoc.Mapping)
+	fields["execution"] = i.value("execution", yamldoc.Mapping)
 	fields["response"] = func(*node) {} // not part of the listing
 	return fields
 }
 
-func (t *item) addTool(n *node) {
+func (i *item) addTool(n *node) {
 	// Clients refuse a whole list for one input schema without this type.
-	if schema := t.given["inputSchema"]; schema == nil || schema.Get("type") == nil {
-		t.listing = jsonrpc.Set(t.listing, []byte(`"object"`), "inputSchema", "type")
+	if schema := i.given["inputSchema"]; schema == nil || schema.Get("type") == nil {
+		i.listing = jsonrpc.Set(i.listing, []byte(`"object"`), "inputSchema", "type")
+	} else if kind := schema.Get("type"); kind.Text != "object" {
+		i.warnf(kind.Position, `the type of an input schema must be "object"; clients may refuse the tool list`)
 	}
-	t.add(n, "name", t.response(n.Get("response")))
+	if execution := i.given["execution"]; execution != nil && cmp.Or(execution.Get("taskSupport"), &node{}).Text == "required" {
+		i.warnf(execution.Position, "%q requires tasks, which the mock lacks; remove its execution so that clients can call it", i.textOf("name"))
+	}
+	i.add(n, "name", i.response(n.Get("response")))
 }
 
 func (l *loader) resource(n *node) {

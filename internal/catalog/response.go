@@ -14,18 +14,18 @@ import (
 const structuredContent = "structuredContent"
 
 // response reads what a tool answers. n may be nil.
-func (t *item) response(n *node) result {
+func (i *item) response(n *node) result {
 	switch {
 	case n == nil || n.Kind == yamldoc.Null:
-		return t.defaultResponse()
+		return i.defaultResponse()
 	case n.Kind == yamldoc.List:
-		t.Failf(n.Position, "a response is text or a mapping; put this list under content:")
+		i.Failf(n.Position, "a response is text or a mapping; put this list under content:")
 	case n.Kind != yamldoc.Mapping:
 		return func(arguments []byte) []byte { return textResult(fill(n.Text, arguments)) }
 	case n.Get("content") != nil:
-		t.Is(n.Get("content"), yamldoc.List)
+		i.Is(n.Get("content"), yamldoc.List)
 	case len(n.Members) > 0 && cmp.Or(n.Get(structuredContent), n.Get("isError"), n.Get("resultType")) == nil:
-		t.warnf(n.Position, "this response has neither content nor structuredContent, so clients will find it empty")
+		i.warnf(n.Position, "this response has neither content nor structuredContent, so clients will find it empty")
 	}
 	return func(arguments []byte) []byte {
 		object := render(n, arguments, false)
@@ -36,14 +36,14 @@ func (t *item) response(n *node) result {
 	}
 }
 
-func (t *item) defaultResponse() result {
-	name, schema := t.textOf("name"), t.given["outputSchema"]
+func (i *item) defaultResponse() result {
+	name, schema := i.textOf("name"), i.given["outputSchema"]
 	if schema == nil {
 		return fixed(textResult("mock response from " + name))
 	}
 	data, fits := sample(schema)
 	if !fits {
-		t.warnf(schema.Position, "the made-up result of %q may not fit this schema; give the tool a response", name)
+		i.warnf(schema.Position, "the made-up result of %q may not fit this schema; give the tool a response", name)
 	}
 	return fixed(withContent(fmt.Appendf(nil, `{%q:%s}`, structuredContent, data)))
 }
