@@ -11,13 +11,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"time"
-
-	"github.com/tidwall/gjson"
-
-	"github.com/tooltap/tooltap/internal/jsonrpc"
 )
 
 // startLimit is how long a browser may take to open the page.
@@ -26,7 +21,7 @@ const startLimit = time.Minute
 var errSilent = fmt.Errorf("it did not open the page within %v", startLimit)
 
 // Show opens a page in a browser with an empty profile, and returns once the
-// user has closed the browser or ctx has ended. Nothing of it is left then.
+// user has closed the page or ctx has ended. Nothing of the browser is left then.
 func Show(ctx context.Context, program string, env []string, page string) error {
 	profile, err := os.MkdirTemp("", "tooltap-")
 	if err != nil {
@@ -62,9 +57,10 @@ func Show(ctx context.Context, program string, env []string, page string) error 
 	silence := time.AfterFunc(startLimit, func() { ended <- errSilent })
 	defer silence.Stop()
 	go func() {
-		err := open(page, commands, answers)
+		p := pipe{commands, bufio.NewReader(answers)}
+		tab, err := p.open(page)
 		if silence.Stop(); err == nil {
-			_, _ = io.Copy(io.Discard, answers)
+			p.awaitClose(tab)
 		}
 		ended <- err
 	}()
@@ -86,20 +82,6 @@ func arguments(profile string) []string {
 		args = append(args, "--no-sandbox") // or it refuses to start
 	}
 	return args
-}
-
-// open asks for a window. On the pipe, each message ends with a NUL.
-func open(page string, commands io.Writer, answers io.Reader) error {
-	// A browser that has quit fails the read as well.
-	_, _ = fmt.Fprintf(commands, `{"id":1,"method":"Target.createTarget","params":{"url":%s,"newWindow":true}}`+"\x00", jsonrpc.Quote(page))
-	answer, err := bufio.NewReader(answers).ReadString(0)
-	if err != nil {
-		return errors.New("it quit at once, as it does with no display")
-	}
-	if refusal := gjson.Get(answer, "error.message"); refusal.Exists() {
-		return fmt.Errorf("it refused the page: %s", refusal.Str)
-	}
-	return nil
 }
 
 // remove allows for helper processes that take a moment to die.

@@ -66,7 +66,7 @@ func (d DevTools) show(ctx context.Context, page string, env []string, warnings 
 		return fmt.Errorf("cannot use %s: %w", program, err)
 	}
 	if ctx.Err() == nil {
-		return errors.New("the browser was closed")
+		return errors.New("the window was closed")
 	}
 	return nil
 }

@@ -9,8 +9,12 @@ import (
 	"github.com/tooltap/tooltap/sink"
 )
 
-// maxBody is how much of one message is shown.
-const maxBody = 4 << 20
+const (
+	// maxBody is how much of one message is shown.
+	maxBody = 4 << 20
+	// instant is the least that a row lasts. DevTools calls one that took no time pending.
+	instant = 10 * time.Microsecond
+)
 
 // An ending says how a row finished.
 type ending uint8
@@ -57,7 +61,8 @@ func newRow(m sink.Message) *row {
 }
 
 func (r *row) finish(how ending, at time.Time, response []byte) {
-	r.ending, r.end, r.response, r.size = how, at, redact.Cap(response, maxBody), len(response)
+	r.ending, r.end = how, r.start.Add(max(at.Sub(r.start), instant))
+	r.response, r.size = redact.Cap(response, maxBody), len(response)
 }
 
 func (r *row) bytes() int { return len(r.payload) + len(r.response) }

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/target"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/remote"
 
@@ -28,12 +29,13 @@ var screenshot = flag.String("screenshot", "", "save a picture of the Network pa
 const everywhere = `const all = (selector, root = document) => [...root.querySelectorAll(selector),
 	...[...root.querySelectorAll('*')].flatMap(e => e.shadowRoot ? all(selector, e.shadowRoot) : [])];`
 
-// panelRows returns the name and status of each row that the Network panel displays.
+// panelRows returns the name and status of each row that the Network panel displays as finished.
 func panelRows(tab context.Context, t *testing.T) []string {
 	t.Helper()
 	return chromium.Run(tab, t, chromedp.Evaluate[[]string](`{`+everywhere+`
-		all('.network-log-grid tr.data-grid-data-grid-node').map(row =>
-			['.name-column', '.status-column'].map(cell => row.querySelector(cell)?.innerText.split('\n')[0].trim()).join(' '))}`))
+		all('.network-log-grid tr.data-grid-data-grid-node')
+			.filter(row => row.querySelector('.time-column')?.innerText.match(/^\d/))
+			.map(row => ['.name-column', '.status-column'].map(cell => row.querySelector(cell)?.innerText.split('\n')[0].trim()).join(' '))}`))
 }
 
 func awaitRows(tab context.Context, t *testing.T, want ...string) {
@@ -88,9 +90,9 @@ func launched(t *testing.T, temp string) context.Context {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, target := range targets {
-			if target.Type != "worker" && strings.Contains(target.URL, "panel=network") {
-				tab, _ = chromedp.NewContext(ctx, chromedp.WithTargetID(target.TargetID))
+		for _, info := range targets {
+			if info.Type != "worker" && strings.Contains(info.URL, "panel=network") {
+				tab, _ = chromedp.NewContext(ctx, chromedp.WithTargetID(info.TargetID))
 			}
 		}
 		return tab != nil
@@ -132,12 +134,16 @@ func TestDevToolsOpensTheNetworkPanelInChromium(t *testing.T) {
 	click(tab, t, "[role=tab]", "Response")
 	find(tab, t, ".cm-content", "Echo: log in with password=[REDACTED")
 
+	if strings.Contains(p.Stderr(), "tooltap:") {
+		t.Errorf("stderr = %q, want only the server's", p.Stderr())
+	}
+	// The browser may be gone before it answers.
+	_, _ = chromedp.CallBrowser(tab, target.CloseTarget, target.CloseTargetParams{TargetID: chromedp.FromContext(tab).Target.TargetID})
+	testkit.Eventually(t, "the address to come back by", func() bool { return strings.Contains(p.Stderr(), "the window was closed") })
+	p.Call("echo", `{"message":"still served"}`)
 	p.Finish()
 	if left, _ := os.ReadDir(temp); len(left) > 0 {
 		t.Errorf("%v was left behind", left)
-	}
-	if strings.Contains(p.Stderr(), "tooltap:") {
-		t.Errorf("stderr = %q, want only the server's", p.Stderr())
 	}
 }
 
