@@ -142,17 +142,21 @@ func (r *rule) reply(m jsonrpc.Message) (reply standin.Reply, err error) {
 	return reply, err
 }
 
-// frames splits text into lines, with each JSON object or array that begins one on a line of its own.
+// frames splits text into lines. A JSON object or array that spans several
+// becomes one, and blank ones are left out, since clients cannot parse either.
 func frames(text []byte) (lines [][]byte) {
 	for len(text) > 0 {
 		line, rest, _ := bytes.Cut(text, newline)
 		if opensJSON(string(line)) {
 			decoder := jsontext.NewDecoder(bytes.NewBuffer(text), jsonrpc.Tolerant)
-			if value, err := decoder.ReadValue(); err == nil {
-				line, rest = jsonrpc.Compact(value), bytes.TrimLeft(text[decoder.InputOffset():], " \t\r\n")
+			value, err := decoder.ReadValue()
+			if beside, after, _ := bytes.Cut(text[decoder.InputOffset():], newline); err == nil && len(bytes.TrimSpace(beside)) == 0 {
+				line, rest = jsonrpc.Compact(value), after
 			}
 		}
-		lines, text = append(lines, bytes.TrimSuffix(line, []byte("\r"))), rest
+		if text = rest; len(bytes.TrimSpace(line)) > 0 {
+			lines = append(lines, bytes.TrimSuffix(line, []byte("\r")))
+		}
 	}
 	return lines
 }
