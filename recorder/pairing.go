@@ -40,6 +40,10 @@ func (o *observer) request(direction sink.Direction, m jsonrpc.Message, origin O
 
 func (o *observer) response(direction sink.Direction, m jsonrpc.Message, origin Origin) {
 	r := o.pending.find(key{origin.Scope, opposite(direction), short(m.ID)})
+	if r != nil && m.Error.Get("code").Int() == jsonrpc.CodeTransport {
+		o.giveUp(r, sink.Abandoned) // the server never said this, so no cassette may replay it
+		r = nil
+	}
 	if r == nil {
 		o.show(direction, sink.Response, nil, "", m.Raw)
 		return

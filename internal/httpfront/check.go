@@ -78,6 +78,21 @@ func checkSessionless(r *request) *refusal {
 	return nil
 }
 
+// checkParams compares a call's Mcp-Param headers with its arguments. A stdio
+// server never sees those headers, and a gateway before us may have acted on them.
+func checkParams(r *request, tools mcphttp.ToolParams) *refusal {
+	m := r.only()
+	if m.Method != jsonrpc.MethodCallTool {
+		return nil
+	}
+	for _, p := range tools[m.Params.Get("name").Str] {
+		if !p.Agrees(r.Header, m.Params.Member("arguments")) {
+			return mismatch(p.Header)
+		}
+	}
+	return nil
+}
+
 func holds(header http.Header, name, want string) bool {
 	got, ok := mcphttp.Decode(header.Get(name))
 	return ok && got == want && len(header[name]) <= 1

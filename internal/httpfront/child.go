@@ -20,7 +20,7 @@ import (
 const stopStep = 2 * time.Second
 
 func notReading() *refusal {
-	return &refusal{http.StatusServiceUnavailable, jsonrpc.CodeInternalError, "the server has ended, or has stopped reading its input"}
+	return &refusal{http.StatusServiceUnavailable, jsonrpc.CodeTransport, "the server has ended, or has stopped reading its input"}
 }
 
 // A child is a running stdio server. The bridge is its client, and so has a

@@ -149,6 +149,7 @@ func awaitStop(signals <-chan os.Signal, ended <-chan error) bool {
 func (f *Front) ServeHTTP(writer http.ResponseWriter, r *http.Request) {
 	w := newReply(writer)
 	defer w.renew()
+	w.awaitBody() // net/http reads that of a refused request too, and would wait for ever
 	// A probe knows neither the token nor an allowed name, and learns nothing here.
 	if r.URL.Path == healthPath {
 		f.health(w)
@@ -168,10 +169,10 @@ func (f *Front) ServeHTTP(writer http.ResponseWriter, r *http.Request) {
 	}
 	body := &upload{from: r.Body, reply: w, total: &f.buffered}
 	defer body.release()
-	if !body.receive(r.ContentLength) {
+	if !body.receive(r.ContentLength, r.Header.Get("Content-Encoding")) {
 		return
 	}
-	request := newRequest(r, body.bytes, f.scopes.Add(1))
+	request := newRequest(r, body, f.scopes.Add(1))
 
 	endless := r.Method == http.MethodGet || request.only().Method == jsonrpc.MethodListen
 	if f.draining.Err() != nil && (endless || len(request.ids()) > 0) {

@@ -46,7 +46,7 @@ func (l *legacyRouter) open(r *request, x *exchange) *refusal {
 		return nil
 	}
 	if l.awaiting+x.owed > maxAwaited {
-		return &refusal{http.StatusServiceUnavailable, jsonrpc.CodeInternalError, "10,000 requests await this server already"}
+		return &refusal{http.StatusServiceUnavailable, jsonrpc.CodeTransport, "10,000 requests await this server already"}
 	}
 	claims := l.child.Claim(r.content)
 	if refusal := l.child.send(r.content); refusal != nil {
@@ -135,7 +135,9 @@ func (l *legacyRouter) answer(id jsonrpc.ID, response []byte) {
 func (l *legacyRouter) fail(reason string) {
 	for id, waiting := range l.awaited {
 		for range waiting {
-			l.answer(id, ownError(id, jsonrpc.CodeInternalError, reason))
+			failure := ownError(id, jsonrpc.CodeTransport, reason)
+			l.child.Session.ObserveMessage(sink.ToClient, failure, recorder.Origin{})
+			l.answer(id, failure)
 		}
 	}
 	for _, x := range l.gets {

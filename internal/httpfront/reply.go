@@ -44,6 +44,11 @@ func (w reply) renew() {
 	_ = w.control.SetWriteDeadline(time.Now().Add(clientPatience)) // a dead connection fails the write too
 }
 
+// awaitBody gives the client more time to send.
+func (w reply) awaitBody() {
+	_ = w.control.SetReadDeadline(time.Now().Add(clientPatience)) // a dead connection fails the read too
+}
+
 // flushSoon sends the headers after headerDelay, unless cancel comes first.
 // Nothing may be written in between.
 func (w reply) flushSoon() (cancel func()) {
@@ -71,7 +76,7 @@ func (w reply) sendJSON(status int, body []byte) {
 func (w reply) refuse(status int, id jsonrpc.ID, reason string) {
 	code := jsonrpc.CodeInvalidRequest
 	if status >= http.StatusInternalServerError {
-		code = jsonrpc.CodeInternalError
+		code = jsonrpc.CodeTransport
 	}
 	w.sendJSON(status, ownError(id, code, reason))
 }

@@ -34,13 +34,8 @@ type request struct {
 	origin recorder.Origin
 }
 
-func newRequest(from *http.Request, body []byte, scope uint64) *request {
-	r := &request{Request: from, body: body, content: body, sessionID: from.Header.Get(mcphttp.HeaderSession)}
-	if coding := from.Header.Get("Content-Encoding"); coding != "" {
-		if content, err := readContent(coding, bytes.NewReader(body)); err == nil {
-			r.content = content
-		}
-	}
+func newRequest(from *http.Request, body *upload, scope uint64) *request {
+	r := &request{Request: from, body: body.bytes, content: body.content, sessionID: from.Header.Get(mcphttp.HeaderSession)}
 	r.messages, r.malformed = jsonrpc.Parse(r.content)
 	r.origin = recorder.Origin{
 		Traceparent: from.Header.Get("Traceparent"), Tracestate: strings.Join(from.Header.Values("Tracestate"), ","),
@@ -111,17 +106,21 @@ type upload struct {
 	reply reply
 	total *atomic.Int64
 	share int64 // of total
-	bytes []byte
+
+	bytes, content []byte
 }
 
 // receive reports whether the body came. If not, the request has been answered.
-func (u *upload) receive(length int64) bool {
+func (u *upload) receive(length int64, coding string) bool {
 	var err error
 	if length != 0 && length <= jsonrpc.MaxMessage {
 		u.bytes, err = readContent("", u)
 	}
+	if u.content = u.bytes; err == nil && coding != "" {
+		err = u.inflate(coding)
+	}
 	switch {
-	case max(length, u.share) > jsonrpc.MaxMessage:
+	case max(length, int64(len(u.bytes))) > jsonrpc.MaxMessage:
 		u.reply.refuse(http.StatusRequestEntityTooLarge, "", "the "+jsonrpc.ErrTooLong.Error())
 	case errors.Is(err, errBuffersFull):
 		u.reply.refuse(http.StatusServiceUnavailable, "", err.Error())
@@ -136,8 +135,23 @@ func (u *upload) receive(length int64) bool {
 	return false
 }
 
+// inflate counts the decompressed content against the limit as well. A body
+// that cannot be decompressed is left for the backend to judge.
+func (u *upload) inflate(coding string) (err error) {
+	var content []byte
+	if u.from, err = decompress(coding, bytes.NewReader(u.bytes)); err == nil {
+		content, err = readContent("", u)
+	}
+	if err == nil {
+		u.content = content
+	} else if errors.Is(err, errBuffersFull) {
+		return err
+	}
+	return nil
+}
+
 func (u *upload) Read(buffer []byte) (int, error) {
-	_ = u.reply.control.SetReadDeadline(time.Now().Add(clientPatience)) // a dead connection fails the read too
+	u.reply.awaitBody()
 	n, err := u.from.Read(buffer)
 	u.share += int64(n)
 	if u.total.Add(int64(n)) > maxBuffered {

@@ -55,15 +55,21 @@ func (p *reverse) serve(w reply, r *request) {
 		return
 	}
 	defer response.Body.Close()
-	if l != nil {
-		p.follow(l, r, response)
+	if r.opensSession() && response.StatusCode < http.StatusMultipleChoices {
+		// If the server gives no id, what comes without one joins this handshake.
+		p.sessions.name(l, response.Header.Get(mcphttp.HeaderSession))
 	}
 
 	dropHopByHop(response.Header)
 	w.Header()["Content-Type"] = nil // or one would be guessed
 	maps.Copy(w.Header(), response.Header)
 	w.WriteHeader(response.StatusCode)
-	if err := watch.relay(w, response); err != nil && r.Context().Err() == nil {
+	err = watch.relay(w, response)
+	// A server with no GET stream may say so with 404.
+	if l != nil && r.sessionID != sessionless && (r.Method == http.MethodDelete || r.Method == http.MethodPost && watch.expired) {
+		p.sessions.drop(l)
+	}
+	if err != nil && r.Context().Err() == nil {
 		panic(http.ErrAbortHandler) // a reply that broke off must not look whole
 	}
 	for name, values := range response.Trailer {
@@ -87,19 +93,6 @@ func (p *reverse) sessionOf(r *request) *lease[*recorder.Session] {
 }
 
 var errNoSession = errors.New("no such session: it has ended, so initialize a new one")
-
-// follow notes the start or the end of a session.
-func (p *reverse) follow(l *lease[*recorder.Session], r *request, response *http.Response) {
-	succeeded := response.StatusCode < http.StatusMultipleChoices
-	switch {
-	case r.opensSession() && succeeded:
-		// If the server gives no id, what comes without one joins this handshake.
-		p.sessions.name(l, response.Header.Get(mcphttp.HeaderSession))
-	case r.sessionID == sessionless:
-	case r.Method == http.MethodDelete, r.Method == http.MethodPost && response.StatusCode == http.StatusNotFound:
-		p.sessions.drop(l)
-	}
-}
 
 func (p *reverse) outbound(r *request) *http.Request {
 	out, _ := http.NewRequestWithContext(r.Context(), r.Method, "", bytes.NewReader(r.body)) // the method has passed the server's check

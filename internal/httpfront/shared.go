@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/mcphttp"
 	"github.com/tooltap/tooltap/recorder"
 	"github.com/tooltap/tooltap/sink"
 )
@@ -22,7 +23,7 @@ type sharedRouter struct {
 	// call stays, as nil: the server may go on using it.
 	byProgress map[jsonrpc.ID]*sharedCall
 	logging    map[*sharedCall]struct{} // the calls that asked for log messages
-	params     toolParams
+	params     mcphttp.ToolParams
 	count      int
 }
 
@@ -37,7 +38,7 @@ type sharedCall struct {
 func newSharedRouter(c *child) router {
 	return &sharedRouter{
 		child: c, calls: map[jsonrpc.ID]*sharedCall{}, byExchange: map[*exchange]*sharedCall{},
-		byProgress: map[jsonrpc.ID]*sharedCall{}, logging: map[*sharedCall]struct{}{}, params: toolParams{},
+		byProgress: map[jsonrpc.ID]*sharedCall{}, logging: map[*sharedCall]struct{}{}, params: mcphttp.ToolParams{},
 	}
 }
 
@@ -50,7 +51,7 @@ func (s *sharedRouter) open(r *request, x *exchange) *refusal {
 		}
 		return s.child.send(m.Raw)
 	}
-	if refusal := s.params.check(r); refusal != nil {
+	if refusal := checkParams(r, s.params); refusal != nil {
 		return refusal
 	}
 	s.count++
@@ -108,7 +109,7 @@ func (s *sharedRouter) deliver(m jsonrpc.Message) {
 	switch {
 	case m.Kind == jsonrpc.Response:
 		if call.method == jsonrpc.MethodListTools {
-			s.params.learn(m.Result)
+			s.params.Learn(m.Result)
 		}
 		s.forget(call)
 		call.answer(message)
@@ -166,7 +167,9 @@ func (s *sharedRouter) forget(call *sharedCall) {
 
 func (s *sharedRouter) fail(reason string) {
 	for _, call := range s.calls {
+		failure := ownError(call.id, jsonrpc.CodeTransport, reason)
+		s.child.Session.ObserveMessage(sink.ToClient, failure, call.origin)
 		s.forget(call)
-		call.answer(ownError(call.id, jsonrpc.CodeInternalError, reason))
+		call.answer(failure)
 	}
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/mcphttp"
 	"github.com/tooltap/tooltap/internal/proxy"
-	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/recorder"
 	"github.com/tooltap/tooltap/sink"
 )
@@ -23,6 +22,7 @@ type watch struct {
 	request *request
 	status  int    // as the client gets it
 	last    []byte // the latest message
+	expired bool   // the server no longer knows the session
 }
 
 // relay copies the body to the client. Trouble in reading the copy does not stop that.
@@ -35,14 +35,15 @@ func (w *watch) relay(to reply, response *http.Response) error {
 	if w.session != nil {
 		coding := response.Header.Get("Content-Encoding")
 		var err error
-		switch mediaType {
-		case mcphttp.TypeSSE:
+		switch {
+		case mediaType == mcphttp.TypeSSE:
 			err = w.events(coding, body)
-		case mcphttp.TypeJSON:
-			err = w.document(coding, body)
+		case mediaType == mcphttp.TypeJSON, !w.accepted():
+			err = w.document(coding, body, response)
 		}
 		if err != nil && !body.broken() {
 			w.observe([]byte("(a reply that could not be read)")) // the report counts it as missed
+			w.last = nil
 		}
 	}
 	return body.finish()
@@ -61,19 +62,22 @@ func (w *watch) events(coding string, body io.Reader) error {
 	})
 }
 
-func (w *watch) document(coding string, body *tee) error {
+func (w *watch) document(coding string, body *tee, response *http.Response) error {
 	if w.hold != nil {
 		body.withheld = len("}\r\n")
 	}
 	content, err := readContent(coding, body)
-	if errors.Is(err, io.EOF) {
-		return nil // an empty body has no compression header
+	switch {
+	case err != nil && !errors.Is(err, io.EOF): // an empty body has no compression header
+		return err
+	case !w.accepted():
+		w.expired = mcphttp.SessionIsGone(response, content)
+		content = mcphttp.AnswerIn(response, content, w.request.only())
 	}
-	// A refusal may be JSON of another kind, such as OAuth's.
-	if err == nil && (w.accepted() || jsonrpc.ParseOne(content).ID != "") {
+	if len(content) > 0 {
 		w.observe(content)
 	}
-	return err
+	return nil
 }
 
 func (w *watch) observe(message []byte) {
@@ -92,14 +96,11 @@ func (w *watch) finish() {
 	case w.last != nil && !jsonrpc.Get(w.last, "method").Exists():
 		return // the reply ended with its response
 	}
-	for _, m := range r.messages {
-		switch {
-		case m.Kind != jsonrpc.Request:
-		case hungUp, w.status == http.StatusUnauthorized && m.Method != jsonrpc.MethodCallTool:
-			// After a challenge the client asks again, and a cassette must hold only that answer.
-			w.session.ObserveMessage(sink.ToServer, cancellation(m.ID), r.origin)
-		default:
-			w.observe(ownError(m.ID, remote.CodeTransport, fmt.Sprintf("HTTP status %d, and no response", w.status)))
+	for _, id := range r.ids() {
+		if hungUp {
+			w.session.ObserveMessage(sink.ToServer, cancellation(id), r.origin)
+		} else {
+			w.observe(ownError(id, jsonrpc.CodeTransport, fmt.Sprintf("HTTP status %d, and no response", w.status)))
 		}
 	}
 }

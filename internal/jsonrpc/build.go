@@ -19,6 +19,10 @@ const (
 	CodeInternalError  = -32603
 )
 
+// CodeTransport is the code of the errors that tooltap makes in place of a
+// response that cannot be had. It lies outside the range that JSON-RPC and MCP reserve.
+const CodeTransport = -31502
+
 // Quote returns text as a JSON string. Invalid UTF-8 becomes U+FFFD.
 func Quote(text string) []byte {
 	quoted, _ := jsontext.AppendQuote(nil, text) // its only error reports that replacement

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tidwall/gjson"
 	"golang.org/x/net/http/httpguts"
@@ -12,7 +13,23 @@ import (
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 )
 
-const maxSchemaDepth = 32
+const (
+	maxSchemaDepth = 32
+	maxTools       = 100_000
+)
+
+// ToolParams holds the params of each tool, as the lists that have passed say.
+type ToolParams map[string][]Param
+
+// Learn reads a result of tools/list. Past a limit, it forgets the earlier ones.
+func (t ToolParams) Learn(list jsonrpc.Object) {
+	if len(t) > maxTools {
+		clear(t)
+	}
+	for _, tool := range list.Get("tools").ForEach {
+		t[strings.Clone(tool.Get("name").Str)] = ParamsOf(tool)
+	}
+}
 
 // A Param is an argument that a tool's schema wants repeated as a header.
 type Param struct {

@@ -19,13 +19,9 @@ import (
 	"github.com/tooltap/tooltap/internal/term"
 )
 
-// CodeTransport is the code of the errors that a bridge makes in place of a
-// response. It lies outside the range that JSON-RPC and MCP reserve.
-const CodeTransport = -31502
-
-// Failure returns the cause if a response is one of those errors, and else nil.
+// Failure returns the cause if a response is an error of the transport, and else nil.
 func Failure(response jsonrpc.Message) error {
-	if response.Error.Get("code").Int() != CodeTransport {
+	if response.Error.Get("code").Int() != jsonrpc.CodeTransport {
 		return nil
 	}
 	return errors.New(strings.TrimPrefix(response.Error.Get("message").Str, "tooltap: "))
@@ -87,23 +83,17 @@ func (t Target) unreachable(err error) error {
 	return fmt.Errorf("cannot reach the server: %w", err)
 }
 
-// refused handles a reply whose status is no success. A JSON-RPC error in it
-// is the server's answer, unless the cause is one that the user must hear of.
+// refused handles a reply whose status is no success.
 func (b *bridge) refused(ctx context.Context, p *post, reply *http.Response) error {
 	body, status := errorBody(reply), reply.StatusCode
-	answer := jsonrpc.ParseOne(body)
-	switch {
-	case status == http.StatusUnauthorized, status == http.StatusForbidden:
-	case sessionIsGone(reply, body, answer):
+	switch answer := mcphttp.AnswerIn(reply, body, p.Message); {
+	case mcphttp.SessionIsGone(reply, body):
 		b.mu.Lock()
 		p.session.expired = true
 		b.mu.Unlock()
 		return fmt.Errorf("%w: %w", httpError{status: status}, errExpired)
-	case p.Kind == jsonrpc.Request && answer.Failed():
-		if answer.ID != p.ID {
-			body = jsonrpc.Set(body, []byte(p.ID), "id")
-		}
-		b.deliver(p, body)
+	case answer != nil:
+		b.deliver(p, answer)
 		return nil
 	case status == http.StatusNotFound, status == http.StatusMethodNotAllowed, status == http.StatusBadRequest && p.revision == "":
 		if (p.Method == jsonrpc.MethodInitialize || p.revision != "") && b.speaksOldTransport(ctx) {
@@ -111,21 +101,6 @@ func (b *bridge) refused(ctx context.Context, p *post, reply *http.Response) err
 		}
 	}
 	return statusError(reply, body)
-}
-
-// sessionIsGone knows the 404 of the specification, and the 400 of the many
-// servers that follow the TypeScript SDK's examples.
-func sessionIsGone(reply *http.Response, body []byte, answer jsonrpc.Message) bool {
-	if reply.Request.Header.Get(mcphttp.HeaderSession) == "" {
-		return false
-	}
-	switch reply.StatusCode {
-	case http.StatusNotFound:
-		return answer.Error.Get("code").Int() != jsonrpc.CodeMethodNotFound
-	case http.StatusBadRequest:
-		return bytes.Contains(bytes.ToLower(body), []byte("valid session id")) // "No valid …", "Invalid …"
-	}
-	return false
 }
 
 func (b *bridge) speaksOldTransport(ctx context.Context) bool {
@@ -175,7 +150,7 @@ func (b *bridge) fail(p *post, cause error) {
 	var answers [][]byte
 	text := "tooltap: " + b.describe(cause)
 	for _, id := range b.abandon(p) {
-		answers = append(answers, jsonrpc.NewError(id, CodeTransport, text))
+		answers = append(answers, jsonrpc.NewError(id, jsonrpc.CodeTransport, text))
 	}
 	if p.Method != jsonrpc.MethodDiscover { // whose failure is how a client finds an older server
 		b.note(cause)

@@ -12,29 +12,24 @@ import (
 	"github.com/tooltap/tooltap/internal/mcphttp"
 )
 
-const (
-	maxTools = 100_000
-	maxPages = 1000
-)
+const maxPages = 1000
 
 // A catalog knows the params of each tool, from the lists that have passed.
 type catalog struct {
 	listing sync.Mutex // held while we ask for the list ourselves
 
 	mu     sync.Mutex
-	params map[string][]mcphttp.Param
+	params mcphttp.ToolParams
 	listed bool // we have asked since the tools last changed
 }
 
 func (c *catalog) learn(result jsonrpc.Object) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.params == nil || len(c.params) > maxTools {
-		c.params, c.listed = map[string][]mcphttp.Param{}, false
+	if c.params == nil {
+		c.params = mcphttp.ToolParams{}
 	}
-	for _, tool := range result.Get("tools").ForEach {
-		c.params[tool.Get("name").String()] = mcphttp.ParamsOf(tool)
-	}
+	c.params.Learn(result)
 }
 
 func (c *catalog) expire() {

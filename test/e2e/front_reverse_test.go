@@ -37,7 +37,7 @@ func TestFrontPassesHTTPOnUnchanged(t *testing.T) {
 		t.Errorf("the challenge is %q", got)
 	}
 	f.stop()
-	f.wantCalls("echo error -31502")
+	f.wantCalls("echo abandoned")
 
 	startFront(t, nil, "", "--target", testkit.DeadURL).post(frontPing).want(http.StatusBadGateway, `"id":9`, "no reply from")
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
-	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/internal/testkit"
 )
 
@@ -20,7 +19,7 @@ const remoteResult = `{"jsonrpc":"2.0","id":7,"result":{}}`
 
 func wantRemoteError(t *testing.T, response gjson.Result, parts ...string) {
 	t.Helper()
-	if response.Get("error.code").Int() != remote.CodeTransport {
+	if response.Get("error.code").Int() != jsonrpc.CodeTransport {
 		t.Errorf("got %.300s, want an error of the transport", response.Raw)
 	}
 	wantContains(t, "the error", response.Get("error.message").Str, parts...)
