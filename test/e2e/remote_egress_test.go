@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"path/filepath"
@@ -100,6 +101,34 @@ func TestRemoteThroughAProxy(t *testing.T) {
 	}
 }
 
+func TestRemoteThroughTheProxyVariables(t *testing.T) {
+	t.Parallel()
+	// The variables pass over loopback. This is not that, yet needs no lookup, and nothing can listen there.
+	const target = "0.0.0.0:0"
+	proxy := remoteURL(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodConnect {
+			w.WriteHeader(http.StatusProxyAuthRequired)
+			return
+		}
+		reflectRequest(func(r *http.Request) string { return "proxied " + r.Host })(w, r)
+	}))
+	for _, c := range []struct {
+		target, want string
+		settings     []string
+	}{
+		{"http://" + target, "proxied " + target, []string{"HTTP_PROXY=" + proxy}},
+		{"http://" + target, "proxied " + target, []string{"http_proxy=" + proxy}},
+		{"http://" + target, "proxied " + target, []string{"TOOLTAP_CONFIG=" + writeFile(t, "config.env", "HTTP_PROXY="+proxy)}},
+		{"https://" + target, "Proxy Authentication Required", []string{"HTTPS_PROXY=" + proxy}},
+		{"http://" + target, "cannot reach the server: ", []string{"HTTP_PROXY=" + proxy, "NO_PROXY=0.0.0.0"}},
+		{testkit.DeadURL, "cannot reach the server: ", []string{"HTTP_PROXY=" + proxy}},
+	} {
+		p := testkit.Tooltap(t, testkit.Env(t, c.settings...), "--target", c.target)
+		wantContains(t, fmt.Sprint("the answer with ", c.settings), p.Call("show", "{}").Raw, c.want)
+		p.Finish()
+	}
+}
+
 func TestRemoteOverTLS(t *testing.T) {
 	t.Parallel()
 	if runtime.GOOS != "linux" {
@@ -114,11 +143,37 @@ func TestRemoteOverTLS(t *testing.T) {
 	wary.Finish()
 
 	roots := writeFile(t, "roots.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})))
-	p := testkit.Tooltap(t, testkit.Env(t, "SSL_CERT_FILE="+roots), "--target", server.URL)
-	if response := p.Call("show", "{}"); testkit.Text(response) != "HTTP/2.0" {
-		t.Errorf("got %s", response.Raw)
+	var tunnels atomic.Int32
+	for _, flags := range [][]string{nil, {"--https-proxy", remoteURL(t, tunnelTo(server.Listener.Addr(), &tunnels))}} {
+		p := testkit.Tooltap(t, testkit.Env(t, "SSL_CERT_FILE="+roots), append(flags, "--target", server.URL)...)
+		if response := p.Call("show", "{}"); testkit.Text(response) != "HTTP/2.0" {
+			t.Errorf("with %q got %s", flags, response.Raw)
+		}
+		p.Finish()
 	}
-	p.Finish()
+	if tunnels.Load() != 1 {
+		t.Errorf("the proxy made %d tunnels, want 1", tunnels.Load())
+	}
+}
+
+// tunnelTo is a proxy that takes each CONNECT to one server.
+func tunnelTo(server net.Addr, count *atomic.Int32) http.HandlerFunc {
+	return func(w http.ResponseWriter, _ *http.Request) {
+		count.Add(1)
+		near, _, err := http.NewResponseController(w).Hijack()
+		if err != nil {
+			return
+		}
+		defer near.Close()
+		far, err := net.Dial("tcp", server.String())
+		if err != nil {
+			return
+		}
+		defer far.Close()
+		_, _ = io.WriteString(near, "HTTP/1.1 200 OK\r\n\r\n")
+		go func() { _, _ = io.Copy(near, far) }()
+		_, _ = io.Copy(far, near)
+	}
 }
 
 func TestRemoteBadCommandLines(t *testing.T) {
