@@ -2,6 +2,7 @@ package spool
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"sync"
 
@@ -15,7 +16,11 @@ type cursor struct {
 	mu    sync.Mutex
 	path  string // "" if there is nowhere to store it, or no longer the right to
 	state cursorState
+	size  int // of what we last stored; 0 if that failed
 }
+
+// sectorBytes is the most that a write changes whole or not at all, even if the power fails.
+const sectorBytes = 512
 
 type cursorState struct {
 	Next int64          `json:"next"`          // the first ordinal that is not acknowledged
@@ -64,8 +69,29 @@ func (c *cursor) update(change func(*cursorState)) {
 		return
 	}
 	if content, err := json.Marshal(c.state); err == nil {
-		_ = replace(c.path, content)
+		c.storeLocked(content)
 	}
+}
+
+// storeLocked writes in place if it safely can, as when only a digit of the
+// ordinal has changed. A new file and a rename for each batch would cost as much
+// as storing the events did.
+func (c *cursor) storeLocked(content []byte) {
+	if len(content) == c.size && c.size < sectorBytes && overwrite(c.path, content) == nil {
+		return
+	}
+	if c.size = len(content); replace(c.path, content) != nil {
+		c.size = 0
+	}
+}
+
+func overwrite(path string, content []byte) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(content)
+	return errors.Join(err, file.Close())
 }
 
 // lose adds to the count for the next report.
