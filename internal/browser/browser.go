@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 )
 
@@ -41,7 +42,7 @@ func Show(ctx context.Context, program string, env []string, page string) error 
 
 	cmd, err := command(program, arguments(profile), theirCommands, theirAnswers)
 	if err == nil {
-		cmd.Env = append(env[:len(env):len(env)], "TMPDIR="+profile) // so that its other files go with the profile
+		cmd.Env = slices.Concat(env, []string{"TMPDIR=" + profile}) // so that its other files go with the profile
 		err = cmd.Start()
 	}
 	_, _ = theirCommands.Close(), theirAnswers.Close()

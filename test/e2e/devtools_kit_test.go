@@ -92,7 +92,10 @@ func (p *panel) await(name string) *panelRow {
 
 // drain reads until tooltap closes the connection.
 func (p *panel) drain() {
-	for _, err := p.read(); err == nil; _, err = p.read() {
+	for {
+		if _, err := p.read(); err != nil {
+			return
+		}
 	}
 }
 

@@ -187,3 +187,36 @@ func TestDevToolsShowsAReplay(t *testing.T) {
 	view.drain()
 	p.Finish()
 }
+
+func TestDevToolsPluginFinishesAMockedRow(t *testing.T) {
+	t.Parallel()
+	rc := writeFile(t, "devproxyrc.json", `{
+		"plugins": [{"name": "DevToolsPlugin", "configSection": "view"}, {"name": "MockStdioResponsePlugin", "configSection": "mock"}],
+		"view": {"preferredBrowser": "none"},
+		"mock": {"mocks": [{"request": {"bodyFragment": "weather"},
+			"response": {"stdout": {"jsonrpc": "2.0", "id": "@stdin.body.id", "result": {"sky": "clear"}}, "stderr": "mocked it\n"}}]}}`)
+	p := testkit.Tooltap(t, testkit.Env(t, testkit.PatientClose), append([]string{"stdio", "-c", rc, "--name", "shop", "--"}, testkit.Server()...)...)
+	view := openPanel(t, inspectorAddress(t, p))
+	p.Call("weather", `{}`)
+	wantEcho(t, p, "forwarded")
+	p.CloseStdin()
+	view.drain()
+	p.Finish()
+	wantContains(t, "the rows", strings.Join(view.table(), "\n"), "tools/call=weather 200", "shop/stderr 500", "tools/call=echo 200")
+}
+
+func TestDevToolsKeepsHTTPSessionsApart(t *testing.T) {
+	t.Parallel()
+	f := startFront(t, nil, "--devtools-browser none", testkit.Server()...)
+	view := openPanel(t, inspectorAddress(t, f.Process))
+	first, second := f.open(), f.open()
+	f.post(testkit.CallLine("1", "echo", text("one")), first).next()
+	wantContains(t, "the first response", view.body(view.await("=echo")), `"one"`)
+	f.post(testkit.CallLine("1", "fail", text("two")), second).next()
+	wantContains(t, "the second response", view.body(view.await("=fail")), `"two"`)
+	f.post(testkit.CallLine("2", "log", text("last words\n")), second).next()
+	for len(view.console) == 0 {
+		view.mustRead()
+	}
+	wantContains(t, "the console", view.console[0], "[STDERR] last words")
+}
