@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"slices"
 
 	"github.com/tooltap/tooltap/internal/proxy"
 	"github.com/tooltap/tooltap/internal/remote"
@@ -40,7 +41,8 @@ func (f *runFlags) updateAndRun(ctx context.Context, s *suite.Suite) error {
 	}
 	err := f.run(ctx, s)
 	if errors.Is(err, status{code: 1}) && ctx.Err() == nil {
-		return status{1, "assertions are never rewritten; if the new tape is right, accept it with tooltap distill CASSETTE --output " + s.Path + " --force"}
+		tape := s.Servers[slices.IndexFunc(s.Servers, func(server *suite.Server) bool { return server.Cassette != "" })].Cassette
+		return status{1, "assertions are never rewritten; if the new tape is right, accept it with tooltap distill " + tape + " --output " + s.Path + " --force"}
 	}
 	return err
 }
