@@ -84,6 +84,8 @@ func (r *reader) plugin(n *yamldoc.Node) {
 	key := strings.ToLower(name)
 	read := map[string]func(*yamldoc.Node){"mockstdioresponseplugin": r.mocks, "latencyplugin": r.latency, "devtoolsplugin": r.devTools}[key]
 	switch {
+	case name == "":
+		r.warnf(n.Position, `this plugin has no "name", and is left out`)
 	case read == nil:
 		r.warnf(n.Position, "tooltap has no plugin %q, and goes on without it%s", name,
 			yamldoc.Suggest(name, []string{"DevToolsPlugin", "LatencyPlugin", "MockStdioResponsePlugin"}))

@@ -9,6 +9,7 @@ import (
 	"github.com/dlclark/regexp2"
 
 	"github.com/tooltap/tooltap/internal/jsondiff"
+	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/yamldoc"
 )
 
@@ -67,6 +68,11 @@ func (l *loader) rule(n *yamldoc.Node) *rule {
 			l.warnf(regex.Position, "this mock never matches: %v", err)
 		} else {
 			r.compiled.MatchTimeout = regexPatience
+		}
+	}
+	if r.pattern == (pattern{}) {
+		if reply, _ := r.reply(jsonrpc.Message{}); slices.ContainsFunc(reply, responds) {
+			l.warnf(r.at, "this mock has nothing to match, so its response goes out at the start, unasked")
 		}
 	}
 	return r

@@ -26,7 +26,7 @@ func FuzzPlaceholders(f *testing.F) {
 	}
 	rules, err := parseFile("mocks.json", []byte(`{"mocks":[
 		{"response":{"stdout":"{\"id\":@stdin.body.id,\n\"result\":{\"value\":@stdin.body.params.v,\"text\":\"<\\\"@stdin.body.params.v>\"}}\n"}},
-		{"response":{"stdout":{"id":1,"result":{"value":"@stdin.body.params.v","text":"<\"@stdin.body.params.v>"}}}},
+		{"request":{"method":"m"},"response":{"stdout":{"id":1,"result":{"value":"@stdin.body.params.v","text":"<\"@stdin.body.params.v>"}}}},
 		{"response":{"stdout":"log: @stdin.body.params.v\n"}},
 		{"response":{"stdout":"@stdin.body.params.v"}}]}`), func(err error) { f.Error(err) })
 	if err != nil {

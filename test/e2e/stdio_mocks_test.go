@@ -120,6 +120,10 @@ func TestStdioStartupAndStderr(t *testing.T) {
 	}
 }
 
+func TestStdioWarnsOfAResponseWithNoPattern(t *testing.T) {
+	awaitStderr(t, startMocks(t, mocksFile(t, saying(`"bodyFragment":""`, "lost")), blocking), "mocks.json:1:11: this mock has nothing to match")
+}
+
 func TestStdioForwardsTheRestUnchanged(t *testing.T) {
 	p := startMocks(t, mocksFile(t, saying(`"tool":"a"`, "mocked")), testkit.Server(testkit.Cat)...)
 	traffic := "\uFEFF{ \"id\" : 1, \"method\":\"x\" }\r\n\n \n\xff\x00 junk\n" + strings.Repeat("y", jsonrpc.MaxMessage+100_000) + "\nno LF"

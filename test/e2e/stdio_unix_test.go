@@ -24,6 +24,17 @@ func TestStdioMarksMockedCallsOverHTTP(t *testing.T) {
 	wantMocked(t, f.log, false, true, false, false, true)
 }
 
+func TestStdioMocksARemoteServer(t *testing.T) {
+	remote := frontToStdio(t)
+	p := startMocks(t, devproxyFile("from-files.yaml"), "--target", remote.url)
+	p.Initialize()
+	wantSaid(t, p, "weather", `{"city":"Oslo"}`, "Sunny in Oslo.")
+	wantEcho(t, p, "real")
+	p.Finish()
+	remote.stop()
+	remote.wantCalls("echo ok")
+}
+
 func TestStdioStopsWithRepliesDelayed(t *testing.T) {
 	file := mocksFile(t, saying(`"tool":"a"`, "mocked"), `{"request":{"tool":"b"},"response":{"stderr":"heard"}}`)
 	for _, server := range [][]string{{blocking}, testkit.Server()} {
