@@ -55,12 +55,12 @@ func TestTasksOverHTTP(t *testing.T) {
 					}
 				}
 			}
-			var script string
+			var script []string
 			for _, s := range steps {
-				script += scriptedResult(s.result) + "\n\n"
+				script = append(script, scriptedResult(s.result))
 			}
 			tape := newTape(t)
-			bridge := frontToStdio(t, scriptVariable+"="+writeFile(t, "script", script))
+			bridge := frontToStdio(t, scriptVariable+"="+writeFile(t, "script", strings.Join(script, "\n\n")))
 			converse(startFront(t, nil, "record", "--output", tape, "--target", bridge.url), bridge)
 			converse(startFront(t, nil, "serve", "--strict", "--cassette", tape))
 		})
