@@ -1,0 +1,168 @@
+package harness
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+)
+
+// maxSize leaves room for ~/.claude.json, which also holds histories.
+const maxSize = 128 << 20
+
+// A Config is one file of a harness.
+type Config struct {
+	Place
+	Servers []Server
+	// Err says why the file cannot be read, and names it. There are no servers then.
+	Err error
+
+	stored []byte // as on the disk
+	text   []byte // as UTF-8 with no byte-order mark; positions refer to this
+}
+
+// A Server is one entry of a config.
+type Server struct {
+	Name string
+	// Folder is the project of an entry in Claude Code's local scope, else "".
+	Folder  string
+	Command string
+	Args    []string
+	Env     map[string]string
+	// Remote is set if the harness dials a URL, and Wrapped if it starts tooltap.
+	Remote, Wrapped, Disabled bool
+	// TooltapArgs are those of a wrapped entry's Args that stand before "--".
+	TooltapArgs []string
+	// Problem says what is wrong with an entry that no harness could start.
+	Problem string
+
+	command, args *node // args is nil if the entry has none
+}
+
+func read(place Place) *Config {
+	stored, err := readFile(place.Path)
+	if err != nil {
+		return &Config{Place: place, Err: fmt.Errorf("%s: %w", place.Path, err)}
+	}
+	return parse(place, stored)
+}
+
+func readFile(path string) ([]byte, error) {
+	info, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, errors.New("there is no such file")
+	case err != nil:
+		return nil, err
+	case !info.Mode().IsRegular():
+		return nil, errors.New("this is not a file; name a config, such as .mcp.json")
+	case info.Size() > maxSize:
+		return nil, fmt.Errorf("the file is over the limit of %d MiB", maxSize>>20)
+	}
+	return os.ReadFile(path)
+}
+
+func parse(place Place, stored []byte) *Config {
+	c := &Config{Place: place, stored: stored}
+	root, err := c.tree()
+	if err != nil {
+		c.Err = fmt.Errorf("%s: %w", c.Path, err)
+		return c
+	}
+	c.addServers(root.get("mcpServers"), "")
+	c.addServers(root.get("servers"), "")
+	c.addServers(root.get("mcp").get("servers"), "") // VS Code's settings.json
+	c.addServers(root.get("mcp_servers"), "")
+	for folder, project := range root.get("projects").all() {
+		c.addServers(project.get("mcpServers"), folder)
+	}
+	return c
+}
+
+func (c *Config) tree() (*node, error) {
+	c.text, _ = c.encoding().NewDecoder().Bytes(c.stored) // it replaces what is bad, which the way back shows
+	again, _ := c.encoding().NewEncoder().Bytes(c.text)
+	if !bytes.Equal(again, c.stored) || !utf8.Valid(c.text) || bytes.Contains(c.text, []byte{0}) {
+		return nil, errors.New("this is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8")
+	}
+	if strings.EqualFold(filepath.Ext(c.Path), ".toml") {
+		return parseTOML(c.text)
+	}
+	return parseJSON(c.text)
+}
+
+// encoding goes both ways, unlike that of package disk: the mark must be written back.
+func (c *Config) encoding() encoding.Encoding {
+	switch {
+	case bytes.HasPrefix(c.stored, []byte("\xef\xbb\xbf")):
+		return unicode.UTF8BOM
+	case bytes.HasPrefix(c.stored, []byte("\xff\xfe")):
+		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)
+	case bytes.HasPrefix(c.stored, []byte("\xfe\xff")):
+		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM)
+	}
+	return encoding.Nop
+}
+
+func (c *Config) addServers(table *node, folder string) {
+	for name, entry := range table.all() {
+		if entry.is(object) { // else it is a note, such as "//": "…"
+			c.Servers = append(c.Servers, newServer(name, folder, entry))
+		}
+	}
+}
+
+func newServer(name, folder string, entry *node) Server {
+	s := Server{Name: name, Folder: folder, Env: map[string]string{}, command: entry.get("command"), args: entry.get("args")}
+	s.Disabled = entry.get("disabled").value() == "true" || entry.get("enabled").value() == "false"
+	for variable, value := range entry.get("env").all() {
+		s.Env[variable] = value.value()
+	}
+	if s.command.is(word) {
+		s.Command = s.command.text
+	}
+	if s.args.is(list) {
+		for _, item := range s.args.children {
+			s.Args = append(s.Args, item.text)
+		}
+	}
+	hasURL := slices.ContainsFunc([]string{"url", "httpUrl", "serverUrl"}, func(key string) bool { return entry.get(key).value() != "" })
+	switch {
+	case hasURL && (s.Command == "" || entry.get("type").value() != "stdio"):
+		s.Remote = true
+	case s.Command == "":
+		s.Problem = `it has no "command" that is a string`
+	case s.args != nil && !s.args.is(list):
+		s.Problem = `its "args" is not a list`
+	default:
+		own := s.Args
+		if dashes := slices.Index(own, "--"); dashes >= 0 {
+			own = own[:dashes]
+		}
+		if s.Wrapped = isTooltap(s.Command) || hasOurFlags(own); s.Wrapped {
+			s.TooltapArgs = own
+		}
+	}
+	return s
+}
+
+// isTooltap reads the paths of every system, since a project's file travels.
+func isTooltap(command string) bool {
+	base := strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:])
+	return base == "tooltap" || base == "tooltap.exe"
+}
+
+// hasOurFlags recognises what wrap wrote, even if the binary has another name.
+func hasOurFlags(args []string) bool {
+	events := slices.Index(args, "--events")
+	return events >= 0 && events+1 < len(args) && args[events+1] == "default" &&
+		slices.Contains(args, "--name") && strings.HasPrefix(args[0], "--")
+}

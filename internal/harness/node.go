@@ -1,0 +1,69 @@
+package harness
+
+import "iter"
+
+// A node is a value of a JSON or TOML file, with its position.
+type node struct {
+	kind       kind
+	start, end int
+	text       string  // a word's value, or any other scalar as it is written
+	children   []*node // of a list or an object
+
+	// These are for a member of an object.
+	key string
+	// keyStart is where the member starts. keyAt to keyEnd is its own key: all
+	// of it in JSON, and the last part of a dotted one in TOML.
+	keyStart, keyAt, keyEnd int
+	// ownLine is set in a TOML table, where line ends separate members, not commas.
+	ownLine bool
+}
+
+type kind int
+
+const (
+	scalar kind = iota
+	word        // a string
+	list
+	object
+)
+
+// maxDepth is that of projects.FOLDER.mcpServers.NAME.args[i]. Nothing deeper is kept.
+const maxDepth = 6
+
+// The methods take a nil node for an absent one, so that they can be chained.
+
+func (n *node) is(k kind) bool { return n != nil && n.kind == k }
+
+func (n *node) value() string {
+	if n == nil {
+		return ""
+	}
+	return n.text
+}
+
+func (n *node) get(key string) *node {
+	for name, member := range n.all() {
+		if name == key {
+			return member
+		}
+	}
+	return nil
+}
+
+// all yields an object's members. Of two with one key the last counts, as in JSON.parse.
+func (n *node) all() iter.Seq2[string, *node] {
+	return func(yield func(string, *node) bool) {
+		if !n.is(object) {
+			return
+		}
+		last := map[string]*node{}
+		for _, member := range n.children {
+			last[member.key] = member
+		}
+		for _, member := range n.children {
+			if last[member.key] == member && !yield(member.key, member) {
+				return
+			}
+		}
+	}
+}

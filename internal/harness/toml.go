@@ -1,0 +1,101 @@
+package harness
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+)
+
+// A tomlReader builds a tree from the flat expressions of a TOML file.
+type tomlReader struct {
+	text   []byte
+	tables map[tableKey]*node
+}
+
+type tableKey struct {
+	parent *node
+	key    string
+}
+
+func parseTOML(text []byte) (*node, error) {
+	// Only the decoder checks that no key is defined twice.
+	if err := toml.Unmarshal(text, new(map[string]any)); err != nil {
+		problem := strings.TrimPrefix(err.Error(), "toml: ")
+		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, column := decode.Position()
+			problem = fmt.Sprintf("line %d, column %d: %s", line, column, problem)
+		}
+		return nil, errors.New("not valid TOML: " + problem)
+	}
+	r := tomlReader{text, map[tableKey]*node{}}
+	root := &node{kind: object}
+	table := root
+	var parser unstable.Parser
+	for parser.Reset(text); parser.NextExpression(); {
+		switch expression := parser.Expression(); expression.Kind {
+		case unstable.KeyValue:
+			r.addMember(table, expression).ownLine = true
+		case unstable.Table:
+			table = root
+			for keys := expression.Key(); keys.Next(); {
+				table = r.table(table, string(keys.Node().Data))
+			}
+		default: // no server is in an array of tables
+			table = &node{kind: object}
+		}
+	}
+	return root, parser.Error()
+}
+
+func (r tomlReader) table(parent *node, key string) *node {
+	table := r.tables[tableKey{parent, key}]
+	if table == nil {
+		table = &node{kind: object, key: key}
+		r.tables[tableKey{parent, key}] = table
+		parent.children = append(parent.children, table)
+	}
+	return table
+}
+
+func (r tomlReader) addMember(table *node, pair *unstable.Node) *node {
+	keys := pair.Key()
+	for keys.Next() && !keys.IsLast() {
+		table = r.table(table, string(keys.Node().Data))
+	}
+	key, member := keys.Node(), r.value(pair.Value())
+	member.key = string(key.Data)
+	member.keyAt, member.keyEnd = span(key)
+	// The parser gives an array no position, but it is all that follows the =.
+	member.keyStart, member.end = span(pair)
+	member.start = skipBlank(r.text, skipBlank(r.text, member.keyEnd)+len("="))
+	table.children = append(table.children, member)
+	return member
+}
+
+func (r tomlReader) value(value *unstable.Node) *node {
+	n := &node{text: string(value.Data)}
+	n.start, n.end = span(value)
+	switch value.Kind {
+	case unstable.String:
+		n.kind = word
+	case unstable.Array:
+		n.kind = list
+		for items := value.Children(); items.Next(); {
+			n.children = append(n.children, r.value(items.Node()))
+		}
+	case unstable.InlineTable:
+		n.kind = object
+		for pairs := value.Children(); pairs.Next(); {
+			r.addMember(n, pairs.Node())
+		}
+	default:
+	}
+	return n
+}
+
+func span(n *unstable.Node) (start, end int) {
+	return int(n.Raw.Offset), int(n.Raw.Offset + n.Raw.Length)
+}
