@@ -6,11 +6,15 @@ package config
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/caarlos0/env/v11"
 )
 
 // Settings are the values in force. The OTEL_* ones are not here: the
@@ -73,6 +77,16 @@ var aliases = map[string]string{
 	"AER_MCP_RECORD_ARGS":    "TOOLTAP_RECORD_ARGS",
 	"AER_MCP_RECORD_RESULTS": "TOOLTAP_RECORD_RESULTS",
 	"AER_TENANT_API_KEY":     "AER_API_KEY",
+}
+
+// Names returns every variable behind [Settings], aliases included.
+func Names() []string {
+	names := append(slices.Sorted(maps.Keys(aliases)), FileVariable)
+	fields, _ := env.GetFieldParams(&Settings{}) // only a bad tag fails
+	for _, field := range fields {
+		names = append(names, field.Key)
+	}
+	return names
 }
 
 // The values of TOOLTAP_EVENTS that are not paths.

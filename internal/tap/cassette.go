@@ -24,18 +24,16 @@ type Recording struct {
 
 // openCassette adds the sink that the command or the settings ask for.
 func (t Tap) openCassette(s *sinks, warnings *warnings) error {
-	config := cassette.Config{Path: string(t.Config.Cassette), Source: t.source(), Warn: warnings.about("cassette")}
+	config := cassette.Config{Path: t.cassettePath(), Source: t.source(), Warn: warnings.about("cassette")}
 	if t.Recording != nil {
-		config.Path, config.Fsync = t.Recording.Path, t.Recording.Fsync
+		config.Fsync = t.Recording.Fsync
 	}
-	var err error
-	switch {
-	case config.Path == "":
+	if config.Path == "" {
 		return nil
-	case t.Config.Unscrubbed != nil:
-		err = fmt.Errorf("a rule of scrubbing may be missing, so nothing is recorded: %w", t.Config.Unscrubbed)
-	case isProtocolStream(config.Path):
-		err = errors.New("stdin and stdout carry the protocol; name a file")
+	}
+	err := t.refuseCassette(config.Path)
+	switch {
+	case err != nil:
 	case t.Recording == nil:
 		s.messages["cassette"] = cassette.New(config)
 	default:
@@ -48,6 +46,24 @@ func (t Tap) openCassette(s *sinks, warnings *warnings) error {
 		return nil
 	}
 	return err
+}
+
+func (t Tap) cassettePath() string {
+	if t.Recording != nil {
+		return t.Recording.Path
+	}
+	return string(t.Config.Cassette)
+}
+
+// refuseCassette says why no cassette may be written at path, if so.
+func (t Tap) refuseCassette(path string) error {
+	switch {
+	case t.Config.Unscrubbed != nil:
+		return fmt.Errorf("a rule of scrubbing may be missing, so nothing is recorded: %w", t.Config.Unscrubbed)
+	case isProtocolStream(path):
+		return errors.New("stdin and stdout carry the protocol; name a file")
+	}
+	return nil
 }
 
 // source returns what a cassette may say of the target.

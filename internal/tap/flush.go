@@ -66,7 +66,7 @@ func Flush(ctx context.Context, settings *config.Config, version string, out io.
 	for _, problem := range settings.Problems {
 		warnings.print(problem)
 	}
-	spooling, _ := network(settings.Settings, version, warnings)
+	spooling, _ := network(settings.Settings, version, warnings.about)
 	if spooling.Dir == "" {
 		return errors.New("there is no home folder to look for a spool in; set TOOLTAP_STATE_DIR")
 	}

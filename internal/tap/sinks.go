@@ -3,6 +3,7 @@ package tap
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"slices"
@@ -35,19 +36,18 @@ func (t Tap) openSinks(warnings *warnings) (sinks, error) {
 	}
 	t.openDevTools(&s, warnings)
 
-	if log, err := eventLog(t.Config.Settings); err != nil {
-		warnings.print(err)
-	} else if log != nil {
-		s.events["event log"] = log
+	switch path, err := eventLogPath(t.Config.Settings); {
+	case err != nil:
+		warnings.print(fmt.Errorf("event log: %w", err))
+	case path == config.EventsToStderr:
+		s.events["event log"] = eventlog.To(os.Stderr)
+	case path != "":
+		s.events["event log"] = eventlog.Open(string(path))
 	}
 
-	settings := t.Config.Settings
-	if t.Mocked {
-		settings.AER = config.AER{} // its record is evidence of real work
-	}
-	spooling, metrics := network(settings, t.Version, warnings)
-	if metrics != nil {
-		s.events["otlp-metrics"] = metrics
+	spooling, export := network(t.networkSettings(), t.Version, warnings.about)
+	if export.Metrics != nil {
+		s.events["otlp-metrics"] = export.Metrics
 	}
 	if len(spooling.Destinations) > 0 {
 		s.spool = spool.Open(spooling)
@@ -56,23 +56,24 @@ func (t Tap) openSinks(warnings *warnings) (sinks, error) {
 	return s, nil
 }
 
-// eventLog returns the sink that TOOLTAP_EVENTS names, or nil.
-func eventLog(settings config.Settings) (sink.Sink, error) {
+// eventLogPath returns the file or folder that TOOLTAP_EVENTS names,
+// [config.EventsToStderr], or "" for no log.
+func eventLogPath(settings config.Settings) (config.Path, error) {
 	switch config.Path(strings.ToLower(string(settings.Events))) {
 	case "", os.DevNull:
-		return nil, nil
+		return "", nil
 	case config.EventsToStderr, "/dev/stderr", "/dev/fd/2":
-		return eventlog.To(os.Stderr), nil
+		return config.EventsToStderr, nil
 	case config.EventsToDefault:
 		if settings.EventsDir() == "" {
-			return nil, errors.New("event log: there is no home folder to keep it in; set TOOLTAP_STATE_DIR")
+			return "", errors.New("there is no home folder to keep it in; set TOOLTAP_STATE_DIR")
 		}
-		return eventlog.Open(settings.EventsDir() + string(os.PathSeparator)), nil
+		return config.Path(settings.EventsDir() + string(os.PathSeparator)), nil
 	}
 	if isProtocolStream(string(settings.Events)) {
-		return nil, errors.New("event log: stdin and stdout carry the protocol; name a file, a folder or stderr")
+		return "", errors.New("stdin and stdout carry the protocol; name a file, a folder or stderr")
 	}
-	return eventlog.Open(string(settings.Events)), nil
+	return settings.Events, nil
 }
 
 func isProtocolStream(path string) bool {
@@ -84,14 +85,22 @@ func isProtocolStream(path string) bool {
 	return path == "stdout" || path == "-" || err == nil && slices.ContainsFunc([]*os.File{os.Stdin, os.Stdout}, is)
 }
 
+func (t Tap) networkSettings() config.Settings {
+	settings := t.Config.Settings
+	if t.Mocked {
+		settings.AER = config.AER{} // its record is evidence of real work
+	}
+	return settings
+}
+
 // network returns the spool's settings, with the destinations that are set up,
-// and the sink for metrics, which are not spooled.
-func network(settings config.Settings, version string, warnings *warnings) (spool.Config, sink.Sink) {
-	export := otlp.FromEnv(version, warnings.about("otlp"))
+// and the OTLP export, whose metrics are not spooled.
+func network(settings config.Settings, version string, warnAbout func(sink string) func(error)) (spool.Config, otlp.Export) {
+	export := otlp.FromEnv(version, warnAbout("otlp"))
 	destinations := export.Destinations
 	if settings.AER.Wanted() {
-		if destination, err := AER(settings.AER, version); err != nil {
-			warnings.about("aer")(err)
+		if destination, err := aer.New(aerConfig(settings.AER, version)); err != nil {
+			warnAbout("aer")(err)
 		} else {
 			destinations = append(destinations, destination)
 		}
@@ -100,16 +109,15 @@ func network(settings config.Settings, version string, warnings *warnings) (spoo
 		Dir: settings.SpoolDir(), Destinations: destinations, Recorder: software(version),
 		MaxBytes: int64(settings.SpoolMaxMB) << 20,
 		MaxAge:   time.Duration(min(settings.SpoolMaxDays, 100*365)) * 24 * time.Hour,
-		Warn:     func(destination string, err error) { warnings.about(cmp.Or(destination, "spool"))(err) },
-	}, export.Metrics
+		Warn:     func(destination string, err error) { warnAbout(cmp.Or(destination, "spool"))(err) },
+	}, export
 }
 
-// AER returns the destination that the settings describe.
-func AER(settings config.AER, version string) (sink.Destination, error) {
-	return aer.New(aer.Config{
+func aerConfig(settings config.AER, version string) aer.Config {
+	return aer.Config{
 		BaseURL: settings.BaseURL, APIKey: settings.APIKey, TenantID: settings.TenantID, AgentID: settings.AgentID,
 		EnvironmentID: settings.EnvironmentID, AgentVersion: settings.AgentVersion,
 		PrincipalID: settings.PrincipalID, PrincipalKind: settings.PrincipalKind, PrincipalDisplay: settings.PrincipalDisplay,
 		Version: version,
-	})
+	}
 }

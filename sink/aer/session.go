@@ -97,6 +97,8 @@ func (s *session) count(events int) {
 	}
 }
 
+const checkKey = "check that AER_API_KEY is a write key of AER_TENANT_ID"
+
 var errRefExhausted = errors.New("the session was reopened too often to be completed, so it will have no signed record")
 
 // open gets a token for the run's session, or for a new one if that has ended.
@@ -122,7 +124,7 @@ func (s *session) open(ctx context.Context) error {
 		s.forget()
 		return errRefExhausted
 	case r.unauthorized():
-		return r.err("check that AER_API_KEY is a write key of AER_TENANT_ID")
+		return r.err(checkKey)
 	case r.invalid() || r.status == http.StatusNotFound:
 		return r.err("check AER_BASE_URL, AER_TENANT_ID and AER_AGENT_ID")
 	case !r.ok():

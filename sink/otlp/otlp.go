@@ -35,6 +35,8 @@ type Export struct {
 	Metrics sink.Sink
 	// Signals describes traces, logs and metrics, whether on or off.
 	Signals []Signal
+
+	endpoints map[string]*endpoint // of the signals that are set up
 }
 
 // A Signal says where one kind of telemetry goes.
@@ -58,7 +60,7 @@ func FromEnv(version string, warn func(error)) Export {
 		}
 	}
 
-	var export Export
+	export := Export{endpoints: map[string]*endpoint{}}
 	var run *run
 	for _, name := range []string{signalTraces, signalLogs, signalMetrics} {
 		signal := Signal{Name: name, Off: switchedOff(name)}
@@ -69,6 +71,7 @@ func FromEnv(version string, warn func(error)) Export {
 			to, err := endpointFromEnv(name, warnOnce)
 			if err == nil {
 				signal.Protocol, signal.Endpoint = to.protocol, to.String()
+				export.endpoints[name] = to
 				err = export.add(to, run, warn)
 			}
 			if err != nil {

@@ -1,0 +1,33 @@
+package aer
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+)
+
+// Probe reports whether the service answers and lets the key in. It asks for a
+// session with none of the required fields, so that none can be opened. The
+// tenant and the agent are therefore not checked.
+func Probe(ctx context.Context, config Config) error {
+	var check checker
+	baseURL, key := check.baseURL(config.BaseURL), check.apiKey(config.APIKey)
+	if len(check.problems) > 0 {
+		return errors.New(strings.Join(check.problems, "; "))
+	}
+	c := newClient(baseURL, key)
+	defer c.http.HTTPClient.CloseIdleConnections()
+	r, err := c.post(ctx, "ask "+baseURL, "/v1/sessions", key, []byte("{}"))
+	switch {
+	case err != nil:
+		return err
+	case r.invalid() && r.body.IsObject():
+		return nil
+	case r.unauthorized():
+		return r.err(checkKey)
+	case r.pause > 0 || r.status >= http.StatusInternalServerError:
+		return r.err("")
+	}
+	return r.err("that is not how AER answers, so check AER_BASE_URL")
+}
