@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -45,6 +46,7 @@ func Parse(file, text string) (root *Node, err error) {
 		}
 	}
 	tokens := lexer.Tokenize(text)
+	b.checkSpaces(tokens)
 	if b.checkLimits(tokens); b.err != nil {
 		return nil, b.err
 	}
@@ -99,6 +101,26 @@ func (b *builder) fail(at Position, format string, args ...any) *Node {
 		b.err = Problem{at, fmt.Sprintf(format, args...)}
 	}
 	return b.null(nil)
+}
+
+// checkSpaces refuses a no-break space where YAML's syntax needs a plain one, as
+// text pasted from a web page has. It would silently become part of a key or a value.
+func (b *builder) checkSpaces(tokens token.Tokens) {
+	const noBreak = "\u00a0"
+	var before *token.Token
+	for _, t := range tokens {
+		if t.Type == token.CommentType {
+			continue
+		}
+		isValue := before != nil && (before.Type == token.LiteralType || before.Type == token.FoldedType ||
+			before.Position.Line == t.Position.Line && slices.Contains([]token.Type{token.MappingValueType, token.TagType}, before.Type))
+		word, _, found := strings.Cut(t.Value, noBreak)
+		misplaced := word == "" || word == "-" || strings.HasSuffix(word, ":") && !strings.Contains(word, " ")
+		if before = t; t.Type == token.StringType && !isValue && found && misplaced {
+			b.fail(b.at(t), "a no-break space (U+00A0) stands where YAML needs a plain one; type that, or quote the text")
+			return
+		}
+	}
 }
 
 // checkLimits refuses what would keep the parser busy, before it starts.
@@ -180,9 +202,6 @@ func (b *builder) build(source ast.Node) *Node {
 	t := source.GetToken()
 	if t.Type == token.SingleQuoteType || t.Type == token.DoubleQuoteType {
 		return textAt(at, t.Value)
-	}
-	if key, _, found := strings.Cut(t.Value, ":\u00a0"); found && t.Prev != nil && t.Prev.Position.Line < at.Line && !strings.Contains(key, " ") {
-		return b.fail(at, "a no-break space follows the colon; type a plain one, or quote the text")
 	}
 	return plain(at, t.Value)
 }

@@ -20,7 +20,8 @@ var documents = map[string]string{
 	"123456789012345678901234567890":           `123456789012345678901234567890`,
 	"a: |\r\n  x\r\n  y\r\nb: >-\n  z\n  w":    `{"a":"x\ny\n","b":"z w"}`,
 	"a: &x {k: 1, l: 2}\nb:\n  <<: *x\n  k: 3": `{"a":{"k":1,"l":2},"b":{"k":3,"l":2}}`,
-	"1: !!str 1.10\ntrue: x":                   `{"1":"1.10","true":"x"}`,
+	"a: Prix:\u00a02\nb: | # c\n  \u00a0x\nc: [2\u00a0km, '\u00a0']": "{\"a\":\"Prix:\u00a02\",\"b\":\"\u00a0x\\n\",\"c\":[\"2\u00a0km\",\"\u00a0\"]}",
+	"1: !!str 1.10\ntrue: x": `{"1":"1.10","true":"x"}`,
 }
 
 func TestDocumentsBecomeJSON(t *testing.T) {
@@ -48,6 +49,13 @@ func TestProblemsSayWhere(t *testing.T) {
 		"a: &x [*x]":                 "no anchor &x",
 		"a:\n\tb: 1":                 "indent with spaces",
 		"a:\n  b:\u00a01":            "f:2:3: a no-break space",
+		"a:\u00a01\nb: 2":            "f:1:1: a no-break space",
+		"a: 1\nb:\u00a02":            "f:2:1: a no-break space",
+		"a:\u00a0\n  b: 1":           "f:1:1: a no-break space",
+		"a:\n\u00a0\u00a0b: 1":       "f:2:1: a no-break space",
+		"a: x\n\u00a0\nb: 1":         "f:2:1: a no-break space",
+		"-\u00a0a: 1":                "f:1:1: a no-break space",
+		"- a:\u00a01":                "f:1:3: a no-break space",
 		"a: .inf":                    "f:1:4: JSON has no number .inf",
 		"a: !env X":                  "the tag !env",
 		"a: 1\n---\nb: 2":            "f:2:1: a second document",
