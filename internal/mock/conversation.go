@@ -100,9 +100,14 @@ func (c *conversation) serve(ctx context.Context, in io.Reader, out io.Writer) {
 	}()
 	unfinished := c.readServer(ctx)
 	_ = c.server.CloseRead()
+	// A delayed reply must not await the end of a line that has none.
+	c.out.giveUpLine()
 	defer context.AfterFunc(c.stopped, cancel)() // whoever stopped the server awaits no delayed reply
 	c.player.Close()
-	c.out.finish(unfinished)
+	if len(unfinished) > 0 { // last of all, since they end no line
+		c.out.writePart(unfinished, false)
+		c.out.giveUpLine()
+	}
 }
 
 func (c *conversation) readClient(ctx context.Context, in io.Reader) {
@@ -148,6 +153,11 @@ func (c *conversation) take(ctx context.Context, line []byte) (forward []byte) {
 		}
 		untouched = false
 		reply := c.answer(v, m)
+		if mayWait := len(reply) > 1 || len(reply) > 0 && delay > 0; mayWait && c.player.Full() {
+			if reply, delay = nil, 0; m.Kind == jsonrpc.Request {
+				reply = standin.Busy(m)
+			}
+		}
 		if m.Method == jsonrpc.MethodInitialize && !c.target.options.Block && slices.ContainsFunc(reply, succeeds) {
 			c.owed.add(handshakeID, 0)
 			passed = append(passed, jsonrpc.Set(m.Raw, []byte(handshakeID), "id"))
@@ -198,11 +208,8 @@ func (c *conversation) replyOf(r *rule, m jsonrpc.Message) standin.Reply {
 
 // play sends a reply to m, and the stderr of the rule that it came from, if any.
 func (c *conversation) play(ctx context.Context, r *rule, m jsonrpc.Message, reply standin.Reply, delay time.Duration) {
-	if len(reply) > 0 && delay > 0 {
+	if len(reply) > 0 {
 		reply[0].After = delay
-		if c.player.Full() {
-			reply = standin.Error(m, jsonrpc.CodeInternalError, "tooltap: 10,000 replies are being delayed already")
-		}
 	}
 	c.player.Play(ctx, m.ID, reply)
 	if r == nil {

@@ -1,7 +1,9 @@
 package mock
 
 import (
+	"bufio"
 	"bytes"
+	"context"
 	"io"
 	"path/filepath"
 	"slices"
@@ -14,6 +16,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/proxy"
 	"github.com/tooltap/tooltap/internal/standin"
 	"github.com/tooltap/tooltap/internal/yamldoc"
 )
@@ -90,6 +93,54 @@ func delays(t *testing.T, options Options) []time.Duration {
 		_ = jsonrpc.ReadLines(conn, func(line []byte, _ error) { took[jsonrpc.Get(line, "id").Int()] = time.Since(start) })
 	})
 	return took
+}
+
+// spawned is a server that runs as a function.
+type spawned func(ctx context.Context, in io.Reader, out io.Writer)
+
+func (s spawned) Open(io.Writer) (proxy.Conn, error) { return proxy.Spawn(s), nil }
+
+// openSlow opens a conversation in which the method "mocked" is, and replies take delay.
+func openSlow(t *testing.T, server proxy.Target, delay time.Duration) proxy.Conn {
+	t.Helper()
+	options := Options{Latency: Latency{Min: delay}, Block: server == nil}
+	options.Inline, _ = yamldoc.Parse("rc.yaml", "[{request: {method: mocked}, response: {stdout: {id: 1, result: {}}}}]")
+	target, err := New(server, options, func(err error) { t.Error(err) })
+	if err != nil {
+		t.Fatal(err)
+	}
+	conn, _ := target.Open(io.Discard)
+	return conn
+}
+
+func TestAServerMayDieWithinAnOversizedLine(t *testing.T) {
+	const size = jsonrpc.MaxMessage + 1<<20
+	midLine := make(chan struct{})
+	conn := openSlow(t, spawned(func(_ context.Context, in io.Reader, out io.Writer) {
+		_, _ = out.Write(make([]byte, size))
+		close(midLine)
+		_, _ = io.Copy(io.Discard, in)
+	}), time.Millisecond)
+	go func() {
+		<-midLine
+		_, _ = io.WriteString(conn, `{"id":1,"method":"mocked"}`+"\n")
+		_ = conn.CloseWrite()
+	}()
+	if n, err := io.Copy(io.Discard, conn); n != size || err != nil {
+		t.Errorf("the client got %d bytes and %v, want the server's %d and no more", n, err, size)
+	}
+}
+
+func TestBatchesCountTowardsTheLimitOnWaitingReplies(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn := openSlow(t, nil, time.Hour)
+		go func() { _, _ = io.WriteString(conn, strings.Repeat(`[{"id":1,"method":"mocked"}]`+"\n", 10_001)) }()
+		if first, _ := bufio.NewReader(conn).ReadString('\n'); !strings.Contains(first, "waiting already") {
+			t.Errorf("the first reply is %s, want a refusal", first)
+		}
+		_ = conn.CloseRead()
+		conn.Wait()
+	})
 }
 
 func TestEachRequestIsDelayedOnceAndRepeatably(t *testing.T) {

@@ -137,11 +137,8 @@ func (o *output) writePart(part []byte, last bool) {
 	}
 }
 
-// finish writes the server's last bytes. Nothing may follow them, since they end no line.
-func (o *output) finish(unfinished []byte) {
-	if len(unfinished) > 0 {
-		o.writePart(unfinished, false)
-	}
+// giveUpLine says that the server will write no more. If it stopped within a line, nothing may follow.
+func (o *output) giveUpLine() {
 	if o.midLine {
 		o.to = io.Discard
 		o.writePart(nil, true)

@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	// maxPlaying is how many replies may be waiting on a delay or on the client.
-	maxPlaying = 10_000
+	// So many replies, of so many bytes in all, may be waiting on a delay or on the client.
+	maxPlaying, maxHeld = 10_000, 256 << 20
 	// clientPatience is how long a request to the client holds up its reply.
 	clientPatience = 2 * time.Minute
 )
@@ -28,6 +28,7 @@ type Player struct {
 	mu      sync.Mutex
 	closed  bool
 	playing map[*play]struct{}
+	held    int // bytes of the replies that are playing
 	// Each is closed by the client's response, oldest first: a reply that is
 	// played twice at once asks under the same id.
 	asked map[jsonrpc.ID][]chan struct{}
@@ -56,11 +57,16 @@ func (s *Player) Close() {
 	s.players.Wait()
 }
 
-// Full reports whether as many replies are under way as may be.
+// Full reports whether as many replies are under way as may be. No more should be left to wait: see [Busy].
 func (s *Player) Full() bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.playing) >= maxPlaying
+	return len(s.playing) >= maxPlaying || s.held >= maxHeld
+}
+
+// Busy is the reply to a request that a full [Player] has no room for.
+func Busy(request jsonrpc.Message) Reply {
+	return Error(request, jsonrpc.CodeInternalError, "tooltap: 10,000 replies, or 256 MiB of them, are waiting already")
 }
 
 // Hear acts on the client's cancellations and responses. It reports whether m
@@ -101,7 +107,11 @@ func (s *Player) Play(ctx context.Context, request jsonrpc.ID, reply Reply) {
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	p := &play{request, cancel}
-	s.playing[p] = struct{}{}
+	size := 0
+	for _, step := range reply {
+		size += len(step.Message)
+	}
+	s.playing[p], s.held = struct{}{}, s.held+size
 	s.players.Go(func() {
 		for _, step := range reply {
 			s.perform(ctx, step)
@@ -109,6 +119,7 @@ func (s *Player) Play(ctx context.Context, request jsonrpc.ID, reply Reply) {
 		cancel()
 		s.mu.Lock()
 		delete(s.playing, p)
+		s.held -= size
 		s.mu.Unlock()
 	})
 }

@@ -70,7 +70,7 @@ func (s *server) take(m jsonrpc.Message) Reply {
 	case m.Kind == jsonrpc.Request && m.Method == jsonrpc.MethodPing:
 		return Result(m, []byte("{}"))
 	case m.Kind == jsonrpc.Request && s.Full():
-		return Error(m, jsonrpc.CodeInternalError, "10,000 requests are open already")
+		return Busy(m)
 	}
 	return s.answerer.Answer(m)
 }

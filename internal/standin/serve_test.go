@@ -2,6 +2,7 @@ package standin
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"slices"
@@ -90,6 +91,26 @@ func TestConversations(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestWaitingRepliesAreLimitedInBytes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		player, large := NewPlayer(io.Discard), make([]byte, maxHeld/16)
+		for i := range 16 {
+			if player.Full() {
+				t.Errorf("full after %d replies of 16", i)
+			}
+			player.Play(ctx, "", Reply{{After: time.Hour, Message: large}})
+		}
+		if !player.Full() {
+			t.Error("not full at the limit")
+		}
+		cancel()
+		if player.Close(); player.Full() {
+			t.Error("still full once the replies are gone")
+		}
+	})
 }
 
 func TestSignalEndsADelay(t *testing.T) {
