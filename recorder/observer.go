@@ -8,6 +8,7 @@ import (
 
 	"github.com/tooltap/tooltap/coverage"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink"
 )
 
@@ -19,6 +20,7 @@ type observer struct {
 	mocked    bool
 
 	lines   [3]jsonrpc.Lines // by direction
+	text    [3]redact.Lines  // by direction, for lines that are no messages
 	now     time.Time        // when the bytes in hand passed
 	pending pending
 	parked  parked
@@ -35,6 +37,7 @@ type observer struct {
 func newObserver(r *Recorder, transport sink.Transport, mocked bool) *observer {
 	o := &observer{recorder: r, id: randomHex(16), transport: transport, mocked: mocked}
 	for direction := range o.lines {
+		o.text[direction].Rules = r.config.Rules
 		o.lines[direction].Each = func(line []byte, err error) { o.line(sink.Direction(direction), line, err, Origin{}) }
 	}
 	return o
@@ -180,11 +183,11 @@ func (o *observer) show(direction sink.Direction, kind sink.Kind, about *request
 	if about != nil {
 		m.Call, m.Tool = about.number, about.call.tool()
 	}
-	switch rules := o.recorder.config.Rules; {
+	switch {
 	case kind == sink.Text:
-		m.Body = []byte(rules.Text(string(body)))
+		m.Body = []byte(o.text[direction].Next(string(body)))
 	case body != nil:
-		m.Body = rules.JSON(body)
+		m.Body = o.recorder.config.Rules.JSON(body)
 	}
 	o.recorder.messages = append(o.recorder.messages, m)
 }

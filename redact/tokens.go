@@ -105,30 +105,45 @@ func isWords(s string) bool {
 	return true
 }
 
+const (
+	pemBegin, pemEnd, pemDashes = "-----BEGIN ", "-----END ", "-----"
+	// minKeyRun is the shortest run of base64 that counts as part of a key.
+	minKeyRun = 16
+)
+
+// privateKeyLabel returns the label of the private key's header that s starts with, or "".
+func privateKeyLabel(s string) string {
+	rest, ok := strings.CutPrefix(s, pemBegin)
+	if !ok {
+		return ""
+	}
+	label, _, ok := strings.Cut(head(rest, maxName), pemDashes)
+	if !ok || !strings.Contains(label, "PRIVATE KEY") {
+		return ""
+	}
+	return label
+}
+
 // privateKeyLen returns the length of the PEM private key that s starts with,
 // or 0. A key whose end was cut off runs as far as its base64 does.
 func privateKeyLen(s string) int {
-	const begin, end, dashes = "-----BEGIN ", "-----END ", "-----"
-	if !strings.HasPrefix(s, begin) {
+	label := privateKeyLabel(s)
+	if label == "" {
 		return 0
 	}
-	label, _, ok := strings.Cut(head(s[len(begin):], maxName), dashes)
-	if !ok || !strings.Contains(label, "PRIVATE KEY") {
-		return 0
-	}
-	start := len(begin) + len(label) + len(dashes)
-	body, _, _ := strings.Cut(s[start:], dashes)
+	start := len(pemBegin) + len(label) + len(pemDashes)
+	body, _, _ := strings.Cut(s[start:], pemDashes)
 	size := start
 	for i := 0; i < len(body); i++ {
 		n := span(body[i:], base64Std)
-		if i += n; n >= 16 {
+		if i += n; n >= minKeyRun {
 			size = start + i
 		}
 	}
 	if size == start {
 		return 0 // code or prose that only mentions the header
 	}
-	if footer := end + label + dashes; strings.HasPrefix(s[start+len(body):], footer) {
+	if footer := pemEnd + label + pemDashes; strings.HasPrefix(s[start+len(body):], footer) {
 		return start + len(body) + len(footer)
 	}
 	return size

@@ -80,6 +80,22 @@ func TestDevToolsScrubsWhatItShowsAndNotWhatPasses(t *testing.T) {
 	wantContains(t, "stderr", p.Stderr(), "login with password="+secret+"\n")
 }
 
+func TestDevToolsHidesAKeyThatSpansLines(t *testing.T) {
+	t.Parallel()
+	p, address := startInspected(t, testkit.Server())
+	view := openPanel(t, address)
+	const label = "PRIVATE KEY-----\r\n"
+	body := strings.Repeat("Zm9v", 16)
+	p.Call("log", text("-----BEGIN "+label+body+"\r\nYmFyYg==\r\n-----END "+label+"ready\n"))
+	p.CloseStdin()
+	view.drain()
+	p.Finish()
+	console := strings.Join(view.console, "\n")
+	wantContains(t, "the console", console, "[REDACTED:private-key]", "ready")
+	wantAbsent(t, "the console", console, body)
+	wantAbsent(t, "the console", console, "YmFyYg")
+}
+
 func TestDevToolsPassesStderrOnToItsLastByte(t *testing.T) {
 	t.Parallel()
 	p, _ := startInspected(t, testkit.Server())
