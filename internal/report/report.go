@@ -1,0 +1,133 @@
+// Package report sums up event logs: which tools were used, how they fared,
+// and what the unused ones cost.
+//
+// [Read] streams logs into a [Report], with one [coverage.Tally] for each
+// server. The report can then be written as text, as JSON or as a web page.
+package report
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tooltap/tooltap/coverage"
+)
+
+// formatVersion is the "version" of a report in JSON.
+const formatVersion = 1
+
+// bytesPerToken is a rule of thumb. Each model has a tokenizer of its own.
+const bytesPerToken = 4
+
+// A Report covers any number of sessions.
+type Report struct {
+	Version int       `json:"version"`
+	From    time.Time `json:"from,omitzero"` // the first event
+	To      time.Time `json:"to,omitzero"`   // the last
+	Totals
+	Servers []Server  `json:"servers"` // by name
+	Skipped []Skipped `json:"skipped"`
+
+	calls []call // for the timeline
+}
+
+// Totals are the figures of one server, or of all.
+type Totals struct {
+	Sessions int `json:"sessions"`
+	Calls    int `json:"calls"`
+	Errors   int `json:"errors"`
+	// ToolsCalled counts only tools that were also advertised.
+	ToolsAdvertised int      `json:"tools_advertised"`
+	ToolsCalled     int      `json:"tools_called"`
+	CoveragePercent *float64 `json:"coverage_percent"` // nil if no tool was advertised
+	Definitions     Cost     `json:"definitions"`
+	Unused          Cost     `json:"unused_definitions"` // of tools with no recorded call
+}
+
+// A Cost is the room that definitions take in a model's context.
+type Cost struct {
+	Bytes           int `json:"bytes"`
+	EstimatedTokens int `json:"estimated_tokens"`
+}
+
+// A Server is the sum of the sessions that have one label.
+type Server struct {
+	Name    string `json:"name"`
+	Version string `json:"version,omitzero"` // the last that it reported
+	Totals
+	Unfinished int `json:"unfinished_sessions"` // killed, or still running
+	OpenCalls  int `json:"open_calls"`          // started, with no end in the log
+	Mocked     int `json:"mocked_calls"`
+	coverage.Report
+	Changed []Change `json:"changed"`
+}
+
+// A Change is the history of a tool that had more than one definition.
+type Change struct {
+	Tool     string    `json:"tool"`
+	Versions []Version `json:"versions"` // the one seen last comes last
+}
+
+// A Version is one definition of a tool.
+type Version struct {
+	Hash      string    `json:"hash"`
+	Bytes     int       `json:"bytes"`
+	FirstSeen time.Time `json:"first_seen"`
+	LastSeen  time.Time `json:"last_seen"`
+}
+
+// Skipped counts the lines of one file that are not events.
+type Skipped struct {
+	File      string `json:"file"`
+	Lines     int    `json:"lines"`
+	FirstLine int    `json:"first_line"`
+	Reason    string `json:"reason"` // what is wrong with the first
+}
+
+func (t *Totals) add(other Totals) {
+	t.Sessions += other.Sessions
+	t.Calls += other.Calls
+	t.Errors += other.Errors
+	t.ToolsAdvertised += other.ToolsAdvertised
+	t.ToolsCalled += other.ToolsCalled
+	t.Definitions = costOf(t.Definitions.Bytes + other.Definitions.Bytes)
+	t.Unused = costOf(t.Unused.Bytes + other.Unused.Bytes)
+	if t.ToolsAdvertised > 0 {
+		t.CoveragePercent = new(100 * float64(t.ToolsCalled) / float64(t.ToolsAdvertised))
+	}
+}
+
+func costOf(bytes int) Cost {
+	return Cost{Bytes: bytes, EstimatedTokens: int(math.Round(float64(bytes) / bytesPerToken))}
+}
+
+// WriteJSON writes the report for programs.
+func (r *Report) WriteJSON(w io.Writer) error {
+	encoder := jsontext.NewEncoder(w, jsontext.WithIndent("  "), jsontext.AllowInvalidUTF8(true))
+	return json.MarshalEncode(encoder, r)
+}
+
+// Require returns an error unless the logs prove that so many percent of the
+// advertised tools were called.
+func (r *Report) Require(percent float64) error {
+	if percent == 0 {
+		return nil
+	}
+	for _, s := range r.Servers {
+		if s.Catalog != coverage.CatalogComplete {
+			return fmt.Errorf("tool coverage is unknown: no client listed all the tools of %q; have one do so, or choose others with --server", s.Name)
+		}
+	}
+	if r.CoveragePercent == nil {
+		return errors.New("tool coverage is unknown: the logs list no tools")
+	}
+	if *r.CoveragePercent < percent {
+		return fmt.Errorf("tool coverage is %s, under the required %v%%", r.coverage(), percent)
+	}
+	return nil
+}

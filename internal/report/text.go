@@ -1,0 +1,91 @@
+package report
+
+import (
+	"bufio"
+	"cmp"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/tooltap/tooltap/coverage"
+	"github.com/tooltap/tooltap/internal/term"
+)
+
+// WriteText writes the report for a terminal.
+func (r *Report) WriteText(w io.Writer) error {
+	out := bufio.NewWriter(w) // keeps the first error for Flush
+	if len(r.Servers) == 0 {
+		fmt.Fprintln(out, "No events.")
+		return out.Flush()
+	}
+	for _, s := range r.Servers {
+		s.writeText(out)
+	}
+	fmt.Fprintf(out, "%s, %s, from %s to %s\n", counted(len(r.Servers), "server"), r.traffic(), minute(r.From), minute(r.To))
+	if r.CoveragePercent != nil {
+		fmt.Fprintf(out, "Tool coverage: %s\n", r.coverage())
+	}
+	if r.Unused.Bytes > 0 {
+		fmt.Fprintf(out, "Unused definitions: %s of context (at %d bytes a token)\n", r.Unused, bytesPerToken)
+	}
+	return out.Flush()
+}
+
+func (s Server) writeText(out io.Writer) {
+	fmt.Fprintf(out, "%s: %s", term.Clean(strings.TrimSpace(s.Name+" "+s.Version)), s.traffic())
+	if s.CoveragePercent != nil {
+		fmt.Fprintf(out, ", coverage %s", s.coverage())
+	}
+	fmt.Fprintln(out)
+
+	tools := slices.Clone(s.Tools)
+	slices.SortStableFunc(tools, func(a, b coverage.Tool) int {
+		return cmp.Or(cmp.Compare(b.Calls, a.Calls), cmp.Compare(b.DefinitionBytes, a.DefinitionBytes))
+	})
+	if called := tools[:len(s.Called)]; len(called) > 0 {
+		fmt.Fprintln(out)
+		s.writeCalled(out, called)
+	}
+	if unused := tools[len(s.Called):]; len(unused) > 0 {
+		heading := "Never called"
+		if len(s.NotRecorded) > 0 {
+			heading = "No call recorded"
+		}
+		fmt.Fprintf(out, "\n  %s: %s, defined in %s\n", heading, counted(len(unused), "tool"), s.Unused)
+		for _, tool := range unused {
+			fmt.Fprintf(out, "  %9s  %s\n", size(float64(tool.DefinitionBytes)), term.Clean(tool.Name))
+		}
+	}
+	if len(s.Changed) > 0 {
+		fmt.Fprintln(out, "\n  Definitions that changed:")
+		for _, change := range s.Changed {
+			fmt.Fprintf(out, "    %s: %s\n", term.Clean(change.Tool), change)
+		}
+	}
+	if notes := s.notes(); len(notes) > 0 {
+		fmt.Fprintf(out, "\n  %s\n", strings.Join(notes, "\n  "))
+	}
+	fmt.Fprintln(out)
+}
+
+// writeCalled puts names last, where one of any length or script moves no column.
+func (s Server) writeCalled(out io.Writer, tools []coverage.Tool) {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', tabwriter.AlignRight)
+	fmt.Fprintln(table, "CALLS\tERRORS\tP50\tP95\tRESULT P50\tRESULT MAX\t  TOOL")
+	for _, tool := range tools {
+		times, sizes, name := "-\t-", "-\t-", term.Clean(tool.Name)
+		if spread := tool.LatencyMS; spread != nil {
+			times = latency(spread.P50) + "\t" + latency(spread.P95)
+		}
+		if spread := tool.ResultBytes; spread != nil {
+			sizes = size(spread.P50) + "\t" + size(spread.Max)
+		}
+		if !tool.Advertised && s.Catalog == coverage.CatalogComplete {
+			name += " (not advertised)"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t  %s\n", grouped(tool.Calls), grouped(tool.Errors), times, sizes, name)
+	}
+	_ = table.Flush() // out keeps the error
+}
