@@ -28,6 +28,7 @@ it reads the default folder, where wrap and --events default put them.`,
 	}
 	var options report.Options
 	var required float64
+	var page string
 	flags := cmd.Flags()
 	flags.Func("since", "only events after this `time`: a span such as 24h or 7d, or a date", func(text string) (err error) {
 		options.Since, err = report.ParseSince(text, time.Now())
@@ -35,6 +36,10 @@ it reads the default folder, where wrap and --events default put them.`,
 	})
 	flags.StringArrayVar(&options.Servers, "server", nil, "only the server with this `label`; repeatable")
 	asJSON := flags.Bool("json", false, "print JSON in place of the table")
+	flags.Func("html", "also write a self-contained web page to this `file`", func(path string) error {
+		page = path
+		return report.CheckPagePath(path)
+	})
 	flags.Func("fail-under", "exit with 1 if less than this `percent` of the advertised tools were called", func(text string) (err error) {
 		if required, err = strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64); err == nil && required >= 0 && required <= 100 {
 			return nil
@@ -73,6 +78,12 @@ it reads the default folder, where wrap and --events default put them.`,
 		}
 		if err := write(os.Stdout); err != nil {
 			return err
+		}
+		if page != "" {
+			if err := summary.SaveHTML(page); err != nil {
+				return fmt.Errorf("write the page: %w", err)
+			}
+			notes = append(notes, "wrote "+page)
 		}
 		for _, note := range notes {
 			fmt.Fprintln(os.Stderr, "tooltap:", term.Clean(note))

@@ -157,6 +157,8 @@ func (r *reader) decode(line []byte) error {
 	case err == nil && e.Session != "" && e.Seq > 0:
 		r.fold.add(e)
 		return nil
+	case err == nil && e.Payload.Type() == sink.TypeRequestCompleted:
+		return nil // it says nothing of tools, and has no seq
 	case errors.Is(err, sink.ErrUnknownType):
 		// It has a place in its session's sequence, which must not look like a loss.
 		if seq := int(gjson.GetBytes(line, "seq").Int()); seq > 0 {

@@ -1,0 +1,32 @@
+// Words and elements. A string only ever becomes a text node.
+
+const $ = (selector, root = document) => root.querySelector(selector);
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  made.append(...children);
+  return made;
+}
+
+// plain spells out the characters that would hide or reorder text.
+const plain = (text) =>
+  text.replace(/[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu, (c) => "\\u" + c.charCodeAt(0).toString(16).padStart(4, "0"));
+
+const grouped = (n) => n.toLocaleString("en-US");
+const counted = (n, noun) => `${grouped(n)} ${noun}${n === 1 ? "" : "s"}`;
+
+// percent rounds down, so that it never shows a threshold that was missed.
+const percent = (value) => `${Math.floor(value * 10) / 10}%`;
+
+function scaled(value, unit, ...larger) {
+  if (value >= 999.5 && larger.length) return scaled(value / 1000, ...larger);
+  return `${Number(value.toFixed(value >= 100 ? 0 : value >= 1 ? 1 : 2))} ${unit}`;
+}
+const size = (bytes) => scaled(bytes, "B", "kB", "MB", "GB");
+const latency = (ms) => scaled(ms, "ms", "s");
+
+const dates = (options) => new Intl.DateTimeFormat(undefined, { hourCycle: "h23", ...options });
+const toMinute = dates({ dateStyle: "medium", timeStyle: "short" });
+const toSecond = dates({ dateStyle: "medium", timeStyle: "medium" });
+
