@@ -26,14 +26,17 @@ func main() {
 		}
 	}
 	root := proxyCommand()
-	root.AddCommand(demoCommand(), distillCommand(), flushCommand(), mockCommand(), recordCommand(), reportCommand(), runCommand(), schemaCommand(), serveCommand(), stdioCommand(), validateCommand())
+	root.AddCommand(demoCommand(), distillCommand(), doctorCommand(), flushCommand(), mockCommand(), recordCommand(), reportCommand(), runCommand(), schemaCommand(), serveCommand(), stdioCommand(), validateCommand())
 	allowSuiteFlagsFirst(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
-		problem, _, _ := strings.Cut(err.Error(), " in -") // the rest may be a server's secret
-		return usagef(cmd, "%s", problem)
-	})
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usagef(cmd, "%s", flagProblem(err)) })
 	os.Exit(finish(root.Execute()))
+}
+
+// flagProblem leaves out the end of a flag's error, which may be a server's secret.
+func flagProblem(err error) string {
+	problem, _, _ := strings.Cut(err.Error(), " in -")
+	return problem
 }
 
 // finish prints an error and returns the status to exit with.

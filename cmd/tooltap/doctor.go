@@ -1,0 +1,65 @@
+package main
+
+import (
+	"errors"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tooltap/tooltap/internal/doctor"
+	"github.com/tooltap/tooltap/internal/harness"
+)
+
+func doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor [FILE...]",
+		Short: "Find out why you see nothing",
+		Long: `doctor shows the settings in force and the sinks that are on, for this shell and
+for each wrapped server in your harnesses' configs, or in the files you name. It
+asks each endpoint whether it answers, which records nothing there, and looks at
+the spool. Secrets are hidden. It exits with 1 if it finds a problem.`,
+		Example: `  tooltap doctor
+  tooltap doctor --otlp-endpoint http://localhost:4318`,
+	}
+	options := doctor.Options{Version: version, Parse: parseEntry}
+	addSettings(cmd, otlpSetting, fileSetting)
+	cmd.Flags().DurationVar(&options.Timeout, "timeout", 10*time.Second, "wait this long for the endpoints")
+	cmd.Flags().BoolVar(&options.TrustProject, "trust-project", false, "also ask, with your keys, the endpoints that only a project's config names")
+	cmd.RunE = func(cmd *cobra.Command, files []string) error {
+		if options.Timeout <= 0 {
+			return usagef(cmd, "--timeout is %v: give a time above zero, such as 30s", options.Timeout)
+		}
+		options.Flags = givenSettings(cmd)
+		if len(files) > 0 {
+			options.Configs = harness.Open(files...)
+		} else {
+			options.Configs = harness.Find()
+		}
+		return exitWith(min(doctor.Run(cmd.Context(), os.Stdout, options), 1), nil)
+	}
+	return cmd
+}
+
+// parseEntry reads a wrapped entry's arguments with the flags of the command that they name.
+func parseEntry(args []string) (doctor.Invocation, error) {
+	root, record, serve, mock, demo := proxyCommand(), recordCommand(), serveCommand(), mockCommand(), demoCommand()
+	root.AddCommand(record, serve, mock, demo, stdioCommand())
+	cmd, args, err := root.Find(args)
+	if err == nil {
+		err = cmd.ParseFlags(args)
+	}
+	if err != nil {
+		return doctor.Invocation{}, errors.New(flagProblem(err))
+	}
+	call := doctor.Invocation{Flags: givenSettings(cmd), Mocked: cmd == serve || cmd == mock, Demo: cmd == demo}
+	if cmd == record {
+		call.Recording = cmd.Flag("output").Value.String()
+	}
+	if cmd == root || cmd == record {
+		if call.Program = cmd.Flags().Arg(0); call.Program == "" && !cmd.Flags().Changed("target") {
+			return call, errors.New("no server is named after --")
+		}
+	}
+	return call, nil
+}
