@@ -1,7 +1,6 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -11,10 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/caarlos0/env/v11"
-	"github.com/hashicorp/go-envparse"
 
 	"github.com/tooltap/tooltap/internal/disk"
 	"github.com/tooltap/tooltap/redact"
@@ -127,18 +124,12 @@ func (c *Config) readFile(named string) map[string]string {
 		return nil
 	}
 	variables := map[string]string{}
-	for i, line := range bytes.Split(text, []byte("\n")) {
-		pair, err := envparse.Parse(bytes.NewReader(line))
+	for i, line := range lines(text) {
+		name, value, err := parseLine(line)
 		if err != nil {
-			c.distrust(fmt.Errorf("%s:%d: %w; write NAME=value, in single quotes if it holds # \\ or \"", c.File, i+1, errors.Unwrap(err)))
-		}
-		for name, value := range pair {
-			// The parser cuts a last character outside ASCII in two when a comment follows it.
-			if !utf8.ValidString(value) {
-				c.distrust(fmt.Errorf("%s:%d: the value of %s is not UTF-8; save the file as UTF-8, and give a comment a line of its own", c.File, i+1, name))
-				continue
-			}
-			variables[strings.ToUpper(name)] = value
+			c.distrust(fmt.Errorf("%s:%d: %w", c.File, i+1, err))
+		} else if name != "" {
+			variables[name] = value
 		}
 	}
 	return variables

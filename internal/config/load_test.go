@@ -1,6 +1,7 @@
 package config
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,11 +40,38 @@ func TestFileAsPeopleSaveIt(t *testing.T) {
 		"UTF-16":     utf16,
 		"CRLF":       strings.ReplaceAll(clean, "\n", "\r\n"),
 		"commented":  "# keys\n\n  export TOOLTAP_NAME = \"café\"\nAER_API_KEY='a$b' # ours",
+		"CR":         "# keys\r" + strings.ReplaceAll(clean, "\n", "\r"),
+		"remarks":    "TOOLTAP_NAME=café # é\nAER_API_KEY=a$b\t\t# caf\xe9",
+		"quoted":     "TOOLTAP_NAME='café' # ours\nAER_API_KEY=a$b\u00a0# ours",
+		"no-break":   "\u00a0TOOLTAP_NAME\u00a0=\u00a0café\u00a0\nAER_API_KEY=a$b",
 		"lower case": "tooltap_name=café\naer_api_key=a$b",
 		"alias":      "TOOLTAP_NAME=café\nAER_TENANT_API_KEY=a$b",
 	} {
 		if c := load(t, file, nil); c.Name != "café" || c.AER.APIKey != "a$b" || c.Problems != nil {
 			t.Errorf("%s: name %q, key %q, problems %v", name, c.Name, c.AER.APIKey, c.Problems)
+		}
+	}
+}
+
+func TestCommentLeavesTheLastCharacterWhole(t *testing.T) {
+	for _, want := range []string{"é", "voilà", "東京", "a 🙂", "é b"} {
+		for _, form := range []string{"%s#c", "%s # c", "%s \t# c", "'%s' # c", `"%s" # c`, "%s"} {
+			line := "name=" + fmt.Sprintf(form, want)
+			if name, value, err := parseLine(line); name != "NAME" || value != want || err != nil {
+				t.Errorf("%q gave %q, %q, %v", line, name, value, err)
+			}
+		}
+	}
+}
+
+func TestManualListsEveryVariable(t *testing.T) {
+	manual, err := os.ReadFile("../../docs/configuration.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, name := range Names() {
+		if !strings.Contains(string(manual), "`"+name+"`") {
+			t.Errorf("docs/configuration.md lacks %s", name)
 		}
 	}
 }
@@ -72,8 +100,9 @@ func TestBadSettingCostsOnlyItself(t *testing.T) {
 
 func TestDoubtAboutScrubbingTurnsValuesOff(t *testing.T) {
 	for file, want := range map[string]string{
-		"TOOLTAP_NAME=kept\nTOOLTAP_REDACT_PATTERN=\"\\d+hush\"": "config.env:2",
-		"TOOLTAP_NAME=kept\nTOOLTAP_REDACT_KEYS=hushé # ours":    "config.env:2",
+		"TOOLTAP_NAME=kept\nTOOLTAP_REDACT_PATTERN=\"\\d+hush\"": "config.env:2: invalid escape sequence",
+		"TOOLTAP_NAME=kept\nTOOLTAP_REDACT_KEYS=hush\xe9 # ours": "config.env:2",
+		"TOOLTAP_NAME=kept\r\nTOOLTAP_EVENTS=\"C:\\temp-hush\"":  "config.env:2",
 		"TOOLTAP_NAME=kept\nTOOLTAP_REDACT_PATTERN=(":            "TOOLTAP_REDACT_PATTERN",
 	} {
 		c := load(t, file, nil, "TOOLTAP_RECORD_ARGS=1", "TOOLTAP_RECORD_RESULTS=1")
