@@ -26,7 +26,7 @@ func main() {
 		}
 	}
 	root := proxyCommand()
-	root.AddCommand(demoCommand(), distillCommand(), doctorCommand(), flushCommand(), mockCommand(), recordCommand(), reportCommand(), runCommand(), schemaCommand(), serveCommand(), stdioCommand(), validateCommand())
+	root.AddCommand(demoCommand(), distillCommand(), doctorCommand(), flushCommand(), mockCommand(), recordCommand(), reportCommand(), runCommand(), schemaCommand(), serveCommand(), stdioCommand(), unwrapCommand(), validateCommand(), wrapCommand())
 	allowSuiteFlagsFirst(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usagef(cmd, "%s", flagProblem(err)) })

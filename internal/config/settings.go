@@ -101,6 +101,9 @@ func (s Settings) EventsDir() string { return s.inStateDir("events") }
 // SpoolDir is the spool's folder, or "" if there is no state folder.
 func (s Settings) SpoolDir() string { return s.inStateDir("spool") }
 
+// BackupsDir is where wrap keeps copies of configs, or "" if there is no state folder.
+func (s Settings) BackupsDir() string { return s.inStateDir("backups") }
+
 func (s Settings) inStateDir(name string) string {
 	if s.StateDir == "" {
 		return ""

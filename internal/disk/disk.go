@@ -57,8 +57,16 @@ func Replace(path string, content []byte, mode fs.FileMode) error {
 	if err != nil {
 		return err
 	}
-	_, err = temporary.Write(content)
+	return install(temporary, path, content, mode, func() error { return nil })
+}
+
+// install fills temporary and, if lastStep succeeds, renames it to path.
+func install(temporary *os.File, path string, content []byte, mode fs.FileMode, lastStep func() error) error {
+	_, err := temporary.Write(content)
 	err = errors.Join(err, temporary.Chmod(mode), temporary.Sync(), temporary.Close())
+	if err == nil {
+		err = lastStep()
+	}
 	if err == nil {
 		err = os.Rename(temporary.Name(), path)
 	}

@@ -27,6 +27,7 @@ type Config struct {
 
 	stored []byte // as on the disk
 	text   []byte // as UTF-8 with no byte-order mark; positions refer to this
+	root   *node
 }
 
 // A Server is one entry of a config.
@@ -39,13 +40,13 @@ type Server struct {
 	Env     map[string]string
 	// Remote is set if the harness dials a URL, and Wrapped if it starts tooltap.
 	Remote, Wrapped, Disabled bool
-	// TooltapArgs are those of a wrapped entry's Args that stand before "--".
-	TooltapArgs []string
 	// Problem says what is wrong with an entry that no harness could start.
 	Problem string
 
-	command, args *node // args is nil if the entry has none
+	entry, command, args *node // args is nil if the entry has none
 }
+
+func (s Server) argv() []string { return append([]string{s.Command}, s.Args...) }
 
 func read(place Place) *Config {
 	stored, err := readFile(place.Path)
@@ -77,6 +78,7 @@ func parse(place Place, stored []byte) *Config {
 		c.Err = fmt.Errorf("%s: %w", c.Path, err)
 		return c
 	}
+	c.root = root
 	c.addServers(root.get("mcpServers"), "")
 	c.addServers(root.get("servers"), "")
 	c.addServers(root.get("mcp").get("servers"), "") // VS Code's settings.json
@@ -93,11 +95,15 @@ func (c *Config) tree() (*node, error) {
 	if !bytes.Equal(again, c.stored) || !utf8.Valid(c.text) || bytes.Contains(c.text, []byte{0}) {
 		return nil, errors.New("this is neither UTF-8 nor UTF-16 with a byte-order mark; save it as UTF-8")
 	}
-	if strings.EqualFold(filepath.Ext(c.Path), ".toml") {
+	if c.isTOML() {
 		return parseTOML(c.text)
 	}
 	return parseJSON(c.text)
 }
+
+func (c *Config) isTOML() bool { return strings.EqualFold(filepath.Ext(c.Path), ".toml") }
+
+func (c *Config) editor() *editor { return &editor{text: c.text, toml: c.isTOML()} }
 
 // encoding goes both ways, unlike that of package disk: the mark must be written back.
 func (c *Config) encoding() encoding.Encoding {
@@ -121,7 +127,7 @@ func (c *Config) addServers(table *node, folder string) {
 }
 
 func newServer(name, folder string, entry *node) Server {
-	s := Server{Name: name, Folder: folder, Env: map[string]string{}, command: entry.get("command"), args: entry.get("args")}
+	s := Server{Name: name, Folder: folder, Env: map[string]string{}, entry: entry, command: entry.get("command"), args: entry.get("args")}
 	s.Disabled = entry.get("disabled").value() == "true" || entry.get("enabled").value() == "false"
 	for variable, value := range entry.get("env").all() {
 		s.Env[variable] = value.value()
@@ -143,13 +149,7 @@ func newServer(name, folder string, entry *node) Server {
 	case s.args != nil && !s.args.is(list):
 		s.Problem = `its "args" is not a list`
 	default:
-		own := s.Args
-		if dashes := slices.Index(own, "--"); dashes >= 0 {
-			own = own[:dashes]
-		}
-		if s.Wrapped = isTooltap(s.Command) || hasOurFlags(own); s.Wrapped {
-			s.TooltapArgs = own
-		}
+		s.Wrapped = isTooltap(s.Command) || hasOurFlags(s.Args[:max(0, serverAt(s.Args))])
 	}
 	return s
 }
@@ -162,7 +162,6 @@ func isTooltap(command string) bool {
 
 // hasOurFlags recognises what wrap wrote, even if the binary has another name.
 func hasOurFlags(args []string) bool {
-	events := slices.Index(args, "--events")
-	return events >= 0 && events+1 < len(args) && args[events+1] == "default" &&
-		slices.Contains(args, "--name") && strings.HasPrefix(args[0], "--")
+	return slices.Contains(args, "--name") && strings.HasPrefix(args[0], "--") &&
+		strings.Contains(strings.Join(args, " "), "--events default ")
 }

@@ -3,7 +3,8 @@
 //
 // [Find] and [Open] give a [Config] with its [Server] entries. [Wrap] and
 // [Unwrap] plan a [Change] to one, and [Change.Save] makes it. A change is a few
-// splices at positions that a parser gave, so every other byte stays.
+// splices at positions that a parser gave, so every other byte stays. A [Job]
+// does all of that for the commands wrap and unwrap.
 package harness
 
 import (
@@ -108,7 +109,12 @@ func placeOf(path string, known []Place) Place {
 			}
 		}
 	}
-	return Place{Path: path}
+	return Place{Path: path, Project: inRepository(filepath.Dir(path))}
+}
+
+func inRepository(folder string) bool {
+	parent := filepath.Dir(folder)
+	return exists(filepath.Join(folder, ".git")) || parent != folder && inRepository(parent)
 }
 
 func userPlaces() (places []Place) {

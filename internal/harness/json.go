@@ -13,11 +13,14 @@ func parseJSON(text []byte) (*node, error) {
 	if skipBlank(text, 0) == len(text) && !bytes.Contains(text, []byte("#")) {
 		return nil, nil // editors make such a file before the first server is added
 	}
-	// hujson ends a comment only at LF. Neither change moves a byte.
-	if !bytes.Contains(text, []byte("\n")) {
-		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	// hujson ends a comment only at LF; editors end it at a lone CR too. No byte moves.
+	text = append(bytes.Clone(text), '\n')
+	for i, b := range text {
+		if b == '\r' && text[i+1] != '\n' {
+			text[i] = '\n'
+		}
 	}
-	value, err := hujson.Parse(append(text[:len(text):len(text)], '\n'))
+	value, err := hujson.Parse(text)
 	if err != nil {
 		problem := strings.TrimPrefix(err.Error(), "hujson: ")
 		if where, _, ok := strings.Cut(problem, "invalid literal"); ok { // the rest may be a secret
@@ -62,16 +65,24 @@ func fromJSON(value *hujson.Value, depth int) *node {
 // both languages, since neither can start a token with the other's mark.
 func skipBlank(text []byte, at int) int {
 	for at < len(text) {
-		switch rest := text[at:]; {
-		case isSpace(rest[0]):
+		if end := commentEnd(text, at); end > at {
+			at = end
+		} else if isSpace(text[at]) {
 			at++
-		case rest[0] == '#' || bytes.HasPrefix(rest, []byte("//")):
-			at = lineEnd(text, at)
-		case bytes.HasPrefix(rest, []byte("/*")) && bytes.Contains(rest[2:], []byte("*/")):
-			at += bytes.Index(rest[2:], []byte("*/")) + len("/**/")
-		default:
-			return at
+		} else {
+			break
 		}
+	}
+	return at
+}
+
+// commentEnd returns the end of a comment that starts at at, or else at.
+func commentEnd(text []byte, at int) int {
+	switch rest := text[at:]; {
+	case rest[0] == '#' || bytes.HasPrefix(rest, []byte("//")):
+		return lineEnd(text, at)
+	case bytes.HasPrefix(rest, []byte("/*")) && bytes.Contains(rest[2:], []byte("*/")):
+		return at + bytes.Index(rest[2:], []byte("*/")) + len("/**/")
 	}
 	return at
 }

@@ -43,8 +43,9 @@ func parseTOML(text []byte) (*node, error) {
 			for keys := expression.Key(); keys.Next(); {
 				table = r.table(table, string(keys.Node().Data))
 			}
-		default: // no server is in an array of tables
+		default: // an array of tables: no server is in it, but a diff must hide its values
 			table = &node{kind: object}
+			root.children = append(root.children, table)
 		}
 	}
 	return root, parser.Error()

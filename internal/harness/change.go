@@ -1,0 +1,123 @@
+package harness
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/tooltap/tooltap/internal/disk"
+)
+
+const (
+	maxBackups = 10 // of each config
+	maxTries   = 3  // to save a file that its harness keeps writing
+)
+
+// A Change is what wrapping or unwrapping would do to one config.
+type Change struct {
+	Before, After *Config
+	Outcomes      []Outcome
+	// Err says why the file must be left untouched, and names it.
+	Err error
+
+	names []string
+	edit  edit
+}
+
+// An Outcome is what a change does to one server.
+type Outcome struct {
+	Name, Folder string
+	// WhyNot is set if the entry is left alone.
+	WhyNot string
+}
+
+func plan(c *Config, names []string, edit edit) *Change {
+	change := &Change{Before: c, After: c, Err: c.Err, names: names, edit: edit}
+	e := c.editor()
+	var want [][]string
+	for _, s := range c.Servers {
+		want = append(want, s.argv())
+		if len(names) > 0 && !slices.Contains(names, s.Name) {
+			continue
+		}
+		argv, whyNot := edit(e, s)
+		change.Outcomes = append(change.Outcomes, Outcome{s.Name, s.Folder, whyNot})
+		if whyNot == "" {
+			want[len(want)-1] = argv
+		}
+	}
+	if change.Edits() == 0 {
+		return change
+	}
+	// Nothing is saved that does not read back as it was meant.
+	stored, err := c.encoding().NewEncoder().Bytes(e.result())
+	after := parse(c.Place, stored)
+	if err != nil || !slices.EqualFunc(after.Servers, want, func(s Server, argv []string) bool { return slices.Equal(s.argv(), argv) }) {
+		return &Change{Before: c, After: c, Err: fmt.Errorf("%s: its layout cannot be edited safely; edit it by hand", c.Path)}
+	}
+	change.After = after
+	return change
+}
+
+// Edits returns the number of servers that are changed.
+func (c *Change) Edits() (n int) {
+	for _, outcome := range c.Outcomes {
+		if outcome.WhyNot == "" {
+			n++
+		}
+	}
+	return n
+}
+
+// Save copies the file into the folder backups, replaces it, and returns the
+// copy's path. If the file has been written since it was read, the change is made
+// to the new content, provided that it still does the same to the same servers.
+func (c *Change) Save(backups string) (backup string, err error) {
+	path := c.Before.Path
+	for range maxTries {
+		if backup, err = backUp(c.Before, backups); err != nil {
+			return "", fmt.Errorf("%s: no backup could be made: %w; set TOOLTAP_STATE_DIR to a folder that you can write", path, err)
+		}
+		if err = disk.Swap(path, c.Before.stored, c.After.stored); err == nil {
+			pruneBackups(filepath.Dir(backup))
+			return backup, nil
+		}
+		_ = os.Remove(backup) // it is of a change that was not made
+		if !errors.Is(err, disk.ErrChanged) {
+			return "", fmt.Errorf("%s: %w", path, err)
+		}
+		again := plan(read(c.Before.Place), c.names, c.edit)
+		if again.Err != nil || !slices.Equal(again.Outcomes, c.Outcomes) {
+			break
+		}
+		c = again
+	}
+	return "", fmt.Errorf("%s: %w; run the command again", path, disk.ErrChanged)
+}
+
+// backUp writes to a private folder. Beside the config, a copy would escape the
+// .gitignore line that keeps the config's keys out of a repository.
+func backUp(c *Config, backups string) (path string, err error) {
+	if backups == "" {
+		return "", errors.New("there is no home folder")
+	}
+	id := sha256.Sum256([]byte(c.Path))
+	folder := filepath.Join(backups, fmt.Sprintf("%x", id[:4]))
+	if err := os.MkdirAll(folder, disk.PrivateDir); err != nil {
+		return "", err
+	}
+	path = filepath.Join(folder, time.Now().UTC().Format("20060102-150405.000000-")+filepath.Base(c.Path))
+	return path, disk.Replace(path, c.stored, disk.Private)
+}
+
+// pruneBackups does its best: a backup too many harms nothing.
+func pruneBackups(folder string) {
+	oldestFirst, _ := os.ReadDir(folder)
+	for _, entry := range oldestFirst[:max(0, len(oldestFirst)-maxBackups)] {
+		_ = os.Remove(filepath.Join(folder, entry.Name()))
+	}
+}

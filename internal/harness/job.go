@@ -1,0 +1,210 @@
+package harness
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/tooltap/tooltap/internal/term"
+	"github.com/tooltap/tooltap/redact"
+)
+
+// pipedAnswerWait bounds the wait for an answer that no person is typing.
+const pipedAnswerWait = 15 * time.Second
+
+// A Job is one run of the command wrap or unwrap.
+type Job struct {
+	Files   []string // none means those that [Find] finds, after a question
+	Servers []string // none means all
+	Yes     bool     // ask nothing
+	DryRun  bool     // show a diff and write nothing
+
+	Backups string        // a folder
+	Rules   *redact.Rules // for the diff
+
+	In          io.Reader
+	Interactive bool // In is a terminal
+	Out         io.Writer
+}
+
+// Wrap puts the running program in front of the servers.
+func (j Job) Wrap() error {
+	program, err := ownPath()
+	if err != nil {
+		return err
+	}
+	saved, err := j.run("wrap", func(c *Config) *Change { return Wrap(c, program, j.Servers...) })
+	if slices.ContainsFunc(saved, func(c *Change) bool { return c.Before.Project }) {
+		j.say("A project's file names plain tooltap, so all who use it need tooltap on their PATH.")
+		if _, err := exec.LookPath(plainName); err != nil {
+			j.say("It is not on yours: add %s, or those servers will not start.", filepath.Dir(program))
+		}
+	}
+	if len(saved) > 0 {
+		j.say("Restart the harness, use your tools, then run `tooltap report`. `tooltap unwrap` undoes this.")
+	}
+	return err
+}
+
+// Unwrap takes tooltap away from the servers.
+func (j Job) Unwrap() error {
+	saved, err := j.run("unwrap", func(c *Config) *Change { return Unwrap(c, j.Servers...) })
+	if len(saved) > 0 {
+		j.say("Restart the harness for this to take effect.")
+	}
+	return err
+}
+
+// run goes on past a file that it cannot edit, and returns the errors of all.
+func (j Job) run(verb string, plan func(*Config) *Change) (saved []*Change, err error) {
+	configs, err := j.configs()
+	if err != nil {
+		return nil, err
+	}
+	var pending []*Change
+	var servers int
+	for _, c := range configs {
+		change := plan(c)
+		j.list(verb, change)
+		err = errors.Join(err, change.Err)
+		if change.Edits() > 0 {
+			pending, servers = append(pending, change), servers+change.Edits()
+		}
+	}
+	what := term.Count(servers, "server") + " in " + term.Count(len(pending), "file")
+	switch {
+	case len(pending) == 0:
+		j.say("Nothing to %s.", verb)
+		return nil, err
+	case j.DryRun:
+		for _, change := range pending {
+			fmt.Fprintln(j.Out, change.Diff(j.Rules))
+		}
+		j.say("Nothing was written. Without --dry-run, this would %s %s.", verb, what)
+		return nil, err
+	case len(j.Files) == 0 && !j.Yes:
+		if refusal := j.ask("Go ahead and " + verb + " " + what + "?"); refusal != nil {
+			return nil, errors.Join(err, refusal)
+		}
+	}
+	for _, change := range pending {
+		backup, failure := change.Save(j.Backups)
+		if err = errors.Join(err, failure); failure == nil {
+			saved = append(saved, change)
+			j.say("%s: %sped %s", change.Before.Path, verb, term.Count(change.Edits(), "server"))
+			j.say("  backup: %s", backup)
+		}
+	}
+	return saved, err
+}
+
+// configs reads the files, and checks that each server asked for is in one.
+func (j Job) configs() ([]*Config, error) {
+	configs := Open(j.Files...)
+	if len(j.Files) == 0 {
+		configs = Find()
+	}
+	if len(configs) == 0 {
+		return nil, errors.New("no harness's config was found in your home folder or in this one; name the file, such as path/to/mcp.json")
+	}
+	var known []string
+	var unread error
+	for _, c := range configs {
+		unread = errors.Join(unread, c.Err)
+		for _, s := range c.Servers {
+			known = append(known, s.Name)
+		}
+	}
+	slices.Sort(known)
+	for _, name := range j.Servers {
+		if !slices.Contains(known, name) {
+			found := cmp.Or(term.Clean(strings.Join(slices.Compact(known), ", ")), "none")
+			return nil, errors.Join(unread, fmt.Errorf("no server is named %q, so nothing was changed; found: %s", name, found))
+		}
+	}
+	return configs, nil
+}
+
+func (j Job) list(verb string, change *Change) {
+	if change.Err == nil && len(change.Outcomes) == 0 && len(j.Servers) > 0 {
+		return
+	}
+	j.say("%s: %s", cmp.Or(change.Before.Harness, "Config"), change.Before.Path)
+	if change.Err != nil {
+		j.say("  left untouched, for the reason below")
+	} else if len(change.Outcomes) == 0 {
+		j.say("  no servers under mcpServers, servers or mcp_servers")
+	}
+	for _, o := range change.Outcomes {
+		name := o.Name
+		if o.Folder != "" {
+			name += " (in " + o.Folder + ")"
+		}
+		if o.WhyNot == "" {
+			j.say("  %s: to %s", name, verb)
+		} else {
+			j.say("  %s: left alone: %s", name, o.WhyNot)
+		}
+	}
+	j.say("")
+}
+
+// ask returns nil for a yes.
+func (j Job) ask(question string) error {
+	fmt.Fprint(j.Out, question+" [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		defer close(answers)
+		if lines := bufio.NewScanner(j.In); lines.Scan() {
+			answers <- strings.ToLower(strings.TrimSpace(lines.Text()))
+		}
+	}()
+	var timeout <-chan time.Time
+	if !j.Interactive {
+		timeout = time.After(pipedAnswerWait)
+	}
+	var answer string
+	var answered bool
+	select {
+	case answer, answered = <-answers:
+	case <-timeout:
+	}
+	if !answered || !j.Interactive {
+		j.say("") // no echo has ended the line
+	}
+	switch {
+	case !answered:
+		return errors.New("stdin gave no answer, so nothing was changed; add --yes, or name the files")
+	case answer != "y" && answer != "yes":
+		return errors.New("nothing was changed")
+	}
+	return nil
+}
+
+func (j Job) say(format string, args ...any) {
+	fmt.Fprintln(j.Out, term.Clean(fmt.Sprintf(format, args...)))
+}
+
+// ownPath prefers the path that tooltap was started by. That is often a package
+// manager's link, which outlives an upgrade as its target does not.
+func ownPath() (string, error) {
+	path, err := os.Executable()
+	if err != nil {
+		return "", fmt.Errorf("tooltap cannot find its own path: %w", err)
+	}
+	if link, err := exec.LookPath(os.Args[0]); err == nil && sameFile(link, path) {
+		path = link
+	}
+	if strings.Contains(filepath.ToSlash(path), "/go-build") {
+		return "", errors.New("this binary is a temporary one of go run, and no config should name it; install tooltap first")
+	}
+	return filepath.Abs(path)
+}

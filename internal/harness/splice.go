@@ -1,0 +1,150 @@
+package harness
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// A splice puts text in place of the bytes from start to end.
+type splice struct {
+	start, end int
+	text       string
+}
+
+// An editor collects splices, which must not overlap, to the text of a config.
+// What it adds follows the layout around it, and each of its removals is the
+// exact inverse of an addition.
+type editor struct {
+	text    []byte
+	toml    bool
+	splices []splice
+}
+
+func (e *editor) put(start, end int, text string) {
+	e.splices = append(e.splices, splice{start, end, text})
+}
+
+func (e *editor) cut(start, end int)           { e.put(start, end, "") }
+func (e *editor) replace(n *node, text string) { e.put(n.start, n.end, text) }
+
+// source returns a value as it is written, with its own quotes and escapes.
+func (e *editor) source(n *node) string { return string(e.text[n.start:n.end]) }
+
+func (e *editor) result() []byte {
+	slices.SortStableFunc(e.splices, func(a, b splice) int { return cmp.Compare(a.start, b.start) })
+	result, at := make([]byte, 0, len(e.text)), 0
+	for _, s := range e.splices {
+		result = append(append(result, e.text[at:s.start]...), s.text...)
+		at = s.end
+	}
+	return append(result, e.text[at:]...)
+}
+
+// prepend puts items at the start of a list that is a member of an object.
+func (e *editor) prepend(list *node, items []string) {
+	comma := "," + e.padding(list)
+	if len(list.children) == 0 {
+		e.put(list.start+1, list.start+1, strings.Join(items, comma))
+		return
+	}
+	first := skipBlank(e.text, list.start+1)
+	if margin := e.margin(first); margin != "" {
+		comma = "," + margin
+	}
+	e.put(first, first, strings.Join(items, comma)+comma)
+}
+
+// dropFirst removes the first n items of a list, and keeps the comments among them.
+func (e *editor) dropFirst(list *node, n int) {
+	for i, item := range list.children[:n] {
+		if i+1 < len(list.children) {
+			e.cutWithComma(item.start, item.end)
+			continue
+		}
+		e.cut(item.start, item.end)
+		if comma := skipBlank(e.text, item.end); e.text[comma] == ',' {
+			e.cut(comma, comma+1)
+		}
+	}
+}
+
+// addList adds a member that holds items, after the member sibling.
+func (e *editor) addList(sibling *node, key string, items []string) {
+	pad, margin := e.padding(sibling), e.margin(sibling.keyStart)
+	member := `"` + key + `":`
+	if e.toml {
+		member = string(e.text[sibling.keyStart:sibling.keyAt]) + key + pad + "="
+	}
+	member += pad + "[" + strings.Join(items, ","+pad) + "]"
+	if sibling.ownLine {
+		end := lineEnd(e.text, sibling.end)
+		e.put(end, end, cmp.Or(margin, e.firstLineEnd())+member)
+	} else {
+		e.put(sibling.end, sibling.end, ","+cmp.Or(margin, pad)+member)
+	}
+}
+
+// dropMember removes a member from an object that has others.
+func (e *editor) dropMember(object, member *node) {
+	start, end := member.keyStart, member.end
+	if member.ownLine {
+		if e.skipSpace(end) >= lineEnd(e.text, end) { // else a comment keeps the line
+			start -= len(e.margin(start))
+		}
+		e.cut(start, end)
+		return
+	}
+	if i := slices.Index(object.children, member); i > 0 {
+		if comma := skipBlank(e.text, object.children[i-1].end); skipBlank(e.text, comma+1) == start {
+			if e.skipSpace(comma+1) == start {
+				start = comma + 1
+			}
+			e.cut(comma, comma+1)
+			e.cut(start, end)
+			return
+		}
+	}
+	e.cutWithComma(start, end)
+}
+
+func (e *editor) cutWithComma(start, end int) {
+	e.cut(start, end)
+	if comma := skipBlank(e.text, end); e.text[comma] == ',' {
+		e.cut(comma, e.skipSpace(comma+1))
+	}
+}
+
+// padding is the space that a member has before its value: none in a minified file.
+func (e *editor) padding(member *node) string {
+	if isSpace(e.text[member.start-1]) {
+		return " "
+	}
+	return ""
+}
+
+// margin returns the line end and indentation before a token that starts its line, else "".
+func (e *editor) margin(token int) string {
+	before := bytes.TrimRight(e.text[:token], " \t")
+	for _, end := range []string{"\r\n", "\n", "\r"} {
+		if bytes.HasSuffix(before, []byte(end)) {
+			return string(e.text[len(before)-len(end) : token])
+		}
+	}
+	return ""
+}
+
+func (e *editor) firstLineEnd() string {
+	if bytes.HasPrefix(e.text[lineEnd(e.text, 0):], []byte("\r\n")) {
+		return "\r\n"
+	}
+	return "\n"
+}
+
+func (e *editor) skipSpace(at int) int {
+	for at < len(e.text) && isSpace(e.text[at]) {
+		at++
+	}
+	return at
+}
