@@ -34,6 +34,8 @@ var (
 			"check the endpoint's scheme and the headers; if they are right, the backend may refuse only the probe, which is empty"},
 		{[]string{"answered 5", "answered 429"}, "", "look at the collector's log, or try later; spans and logs wait in the spool"},
 		{lateSigns, "did not answer in time.", "check the address and your network; if it is only slow, raise --timeout and OTEL_EXPORTER_OTLP_TIMEOUT"},
+		{[]string{"connection reset", "EOF", "broken pipe", "forcibly closed", "aborted by", "server closed", "readLoopPeekFailLocked"}, "hung up without an answer.",
+			"check the endpoint's scheme and port; 4317 usually needs OTEL_EXPORTER_OTLP_PROTOCOL=grpc, and 4318 OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"},
 		{nil, "", "start the collector, or check OTEL_EXPORTER_OTLP_ENDPOINT and _PROTOCOL (http/protobuf is usually on port 4318, grpc on 4317)"},
 	}
 	aerCauses = []cause{
@@ -43,8 +45,13 @@ var (
 	}
 )
 
-// explain words a failure so that the signals of one collector make one problem.
-func (e *endpoint) explain() (what, fix string) {
+// A failure is an endpoint's error, in words that fit every signal of its collector.
+type failure struct {
+	address, what, fix string
+	vagueness          int // the place of its cause in the list
+}
+
+func (e *endpoint) failure() failure {
 	address, _, _ := strings.Cut(e.Target, " ")
 	what, causes := "aer: "+e.err.Error(), aerCauses
 	if signal, isOTLP := strings.CutPrefix(e.Name, "otlp "); isOTLP {
@@ -52,11 +59,24 @@ func (e *endpoint) explain() (what, fix string) {
 		what = "otlp: " + strings.NewReplacer(address, base, sink.ErrUnsupported.Error()+": ", "").Replace(e.err.Error())
 		address, causes = base, otlpCauses
 	}
-	found := causes[slices.IndexFunc(causes, func(c cause) bool {
+	i := slices.IndexFunc(causes, func(c cause) bool {
 		return c.signs == nil || slices.ContainsFunc(c.signs, func(sign string) bool { return strings.Contains(what, sign) })
-	})]
-	if found.what != "" {
-		what = address + " " + found.what
+	})
+	if causes[i].what != "" {
+		what = address + " " + causes[i].what
 	}
-	return what, found.fix
+	return failure{address, what, causes[i].fix, i}
+}
+
+// explain returns the clearest failure among the signals of e's collector, so
+// that they make one problem. One fault can show differently to each.
+func (e *endpoint) explain(endpoints []*endpoint) failure {
+	address := e.failure().address
+	var failures []failure
+	for _, other := range endpoints {
+		if other.err != nil && e.isSibling(other) && other.failure().address == address {
+			failures = append(failures, other.failure())
+		}
+	}
+	return slices.MinFunc(failures, func(a, b failure) int { return a.vagueness - b.vagueness })
 }

@@ -37,11 +37,12 @@ func (d *doctor) showSettings(p *profile, depth int) {
 		if !slices.Contains(known(), name) {
 			// Its name does not say whether it holds a secret.
 			shown = hidden
-			if d.checkSpelling(p, value) {
+			switch {
+			case d.checkSpelling(p, value):
 				from += "; unknown"
-			} else if ours(name) || value.Source == config.FromFile {
+			case ours(name) || value.Source == config.FromFile:
 				from += "; not a setting of tooltap"
-			} else {
+			default:
 				continue
 			}
 		}
