@@ -3,7 +3,9 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"hash/maphash"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -27,7 +29,10 @@ const (
 type fold struct {
 	Options
 	servers  map[string]*server
-	sessions map[string]*session
+	sessions map[uint64]*session // by a hash of the id, which is a sixth of its size
+	seed     maphash.Seed
+	missed   map[*session]coverage.Missed // as of its latest event, if anything
+	earlier  map[*session][]listing       // tool lists from before Since, which count if the session does
 	// open holds the calls that have not ended. A call is counted at its end,
 	// because a server's first answer may change its label. A nil entry stands
 	// for an end that was read before its start.
@@ -37,16 +42,17 @@ type fold struct {
 	from, to time.Time
 }
 
+// A session is kept small, since there may be a million.
 type session struct {
-	seen sequence
-	// The next three are as of the event numbered latest.
-	label  unique.Handle[string]
-	missed *coverage.Missed // nil while there is nothing
-	ended  bool
+	seen        sequence
+	firstListed int64 // when it saw its first tool list, in Unix nanoseconds
+	// The label, and whether it ended, are as of the event numbered latest.
 	latest int
+	label  unique.Handle[string]
+	ended  bool
 
-	recent  bool      // it has an event that Since lets in
-	earlier []listing // tool lists from before Since, which count if it does
+	listedAll bool // it saw a whole tool list
+	recent    bool // it has an event that Since lets in
 }
 
 type listing struct {
@@ -66,7 +72,8 @@ type openCall struct {
 
 func newFold(options Options) *fold {
 	return &fold{
-		Options: options, servers: map[string]*server{}, sessions: map[string]*session{},
+		Options: options, servers: map[string]*server{}, sessions: map[uint64]*session{}, seed: maphash.MakeSeed(),
+		missed: map[*session]coverage.Missed{}, earlier: map[*session][]listing{},
 		open: map[callKey]*openCall{}, listings: map[string]*sink.ToolsListed{},
 	}
 }
@@ -80,10 +87,11 @@ func (f *fold) overLimit() error {
 }
 
 func (f *fold) session(id string) *session {
-	if f.sessions[id] == nil {
-		f.sessions[id] = &session{}
+	key := maphash.String(f.seed, id)
+	if f.sessions[key] == nil {
+		f.sessions[key] = &session{}
 	}
-	return f.sessions[id]
+	return f.sessions[key]
 }
 
 // server returns the server with a label, or nil if it is not wanted.
@@ -110,15 +118,21 @@ func (f *fold) add(e sink.Event) {
 	if e.Seq > session.latest {
 		session.latest, session.label, session.ended = e.Seq, unique.Make(e.Server), e.Payload.Type() == sink.TypeReport
 		if e.Missed != (coverage.Missed{}) {
-			session.missed = new(e.Missed)
+			f.missed[session] = e.Missed
 		}
 	}
 	f.pair(session, e)
 
+	page, isList := e.Payload.(*sink.ToolsListed)
+	if isList {
+		session.listedAll = session.listedAll || page.Complete
+		session.firstListed = min(cmp.Or(session.firstListed, math.MaxInt64), e.Time.UnixNano())
+	}
+
 	server := f.server(e.Server)
 	if e.Time.Before(f.Since) {
-		if page, ok := e.Payload.(*sink.ToolsListed); ok {
-			session.earlier = append(session.earlier, listing{e.Time, f.shared(page)})
+		if isList {
+			f.earlier[session] = append(f.earlier[session], listing{e.Time, f.shared(page)})
 		}
 		return
 	}
@@ -183,7 +197,7 @@ func (f *fold) closeSessions() {
 			continue
 		}
 		if server := f.server(session.label.Value()); server != nil {
-			server.close(session)
+			server.close(session, f.earlier[session], f.missed[session])
 		}
 	}
 }

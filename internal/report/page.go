@@ -38,11 +38,17 @@ var (
 
 // pageData is all that the page's script is given.
 type pageData struct {
-	Report        *Report    `json:"report"`
-	Notes         [][]string `json:"notes"` // for each of the report's servers
-	Warnings      []string   `json:"warnings"`
-	BytesPerToken int        `json:"bytes_per_token"`
-	Timeline      plot       `json:"timeline"`
+	Report        *Report       `json:"report"`
+	Words         []serverWords `json:"words"` // for each of the report's servers
+	Warnings      []string      `json:"warnings"`
+	BytesPerToken int           `json:"bytes_per_token"`
+	Timeline      plot          `json:"timeline"`
+}
+
+// serverWords are the sentences that the page shares with the terminal.
+type serverWords struct {
+	Notes   []string `json:"notes"`
+	Changes []string `json:"changes"`
 }
 
 // A plot holds calls in the order of their starts, in about 15 bytes each.
@@ -73,7 +79,11 @@ func plotOf(calls []call) plot {
 func (r *Report) WriteHTML(w io.Writer) error {
 	data := pageData{Report: r, Warnings: r.Warnings(), BytesPerToken: bytesPerToken, Timeline: plotOf(r.calls)}
 	for _, s := range r.Servers {
-		data.Notes = append(data.Notes, s.notes())
+		words := serverWords{Notes: s.notes()}
+		for _, change := range s.Changed {
+			words.Changes = append(words.Changes, change.String())
+		}
+		data.Words = append(data.Words, words)
 	}
 	// With every < escaped, no name can end the element that holds the data.
 	encoded, err := json.Marshal(data, jsontext.EscapeForHTML(true), jsontext.AllowInvalidUTF8(true))

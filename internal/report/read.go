@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json"
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/disk"
@@ -166,8 +167,23 @@ func (r *reader) decode(line []byte) error {
 		}
 		return nil
 	}
-	if version := gjson.GetBytes(line, "v").Int(); version > 1 {
+	return explain(line, err)
+}
+
+// explain says why a line is not an event, given the decoder's error.
+func explain(line []byte, err error) error {
+	wrong, isMistyped := errors.AsType[*json.SemanticError](err)
+	switch version := gjson.GetBytes(line, "v").Int(); {
+	case version > 1:
 		return fmt.Errorf("an event of version %d, which needs a newer tooltap", version)
+	case bytes.HasPrefix(line, []byte("\x1f\x8b")):
+		return errors.New("compressed with gzip, so pipe it from zcat to tooltap report -")
+	case string(line) == "[" || bytes.HasPrefix(line, []byte("[{")):
+		return errors.New("a JSON array, which jq -c '.[]' turns into one event a line")
+	case bytes.Contains(line, []byte("}\r{")):
+		return errors.New("events parted by CR, where LF is needed")
+	case version == 1 && isMistyped && wrong.JSONPointer != "":
+		return fmt.Errorf("an event whose %.40q is not in the form that tooltap writes", wrong.JSONPointer.LastToken())
 	}
 	return errors.New("not a whole event on one line")
 }

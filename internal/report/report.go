@@ -67,9 +67,11 @@ type Server struct {
 	Changed []Change `json:"changed"`
 }
 
-// A Change is the history of a tool that had more than one definition.
+// A Change is the history of a tool that came, went or was redefined.
 type Change struct {
 	Tool     string    `json:"tool"`
+	Added    bool      `json:"added"`    // the first whole list lacks it
+	Removed  bool      `json:"removed"`  // the last session with a whole list lacks it
 	Versions []Version `json:"versions"` // the one seen last comes last
 }
 

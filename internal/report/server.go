@@ -8,7 +8,7 @@ import (
 	"github.com/tooltap/tooltap/sink"
 )
 
-// maxVersions is how many of a tool's latest definitions are remembered.
+// maxVersions is how many of a tool's definitions are remembered.
 const maxVersions = 20
 
 // A server accumulates a [Server].
@@ -17,6 +17,9 @@ type server struct {
 	tally     coverage.Tally
 	versions  map[string][]Version // by tool, in the order of LastSeen
 	versionAt time.Time            // when Server.Version was reported
+	// When the first whole list ended, and when the last session that saw one began to list.
+	firstWhole time.Time
+	lastWhole  int64
 }
 
 func (s *server) add(e sink.Event) {
@@ -44,6 +47,9 @@ func (s *server) advertise(list listing) {
 		}
 	}
 	s.tally.Advertise(current, list.page.Complete)
+	if list.page.Complete && (s.firstWhole.IsZero() || list.time.Before(s.firstWhole)) {
+		s.firstWhole = list.time
+	}
 }
 
 // remember notes a sighting of a definition, and reports whether it is the tool's latest.
@@ -62,22 +68,25 @@ func (s *server) remember(definition coverage.Definition, at time.Time) bool {
 		versions[i].LastSeen = at
 	}
 	slices.SortStableFunc(versions, func(a, b Version) int { return a.LastSeen.Compare(b.LastSeen) })
-	s.versions[definition.Name] = versions[max(len(versions)-maxVersions, 0):]
+	if len(versions) > maxVersions {
+		versions = slices.Delete(versions, 1, 2) // the oldest stays, to date the tool
+	}
+	s.versions[definition.Name] = versions
 	return versions[len(versions)-1].Hash == definition.Hash
 }
 
-func (s *server) close(session *session) {
+func (s *server) close(session *session, earlier []listing, missed coverage.Missed) {
 	s.Sessions++
 	if !session.ended {
 		s.Unfinished++
 	}
-	for _, list := range session.earlier {
+	for _, list := range earlier {
 		s.advertise(list)
 	}
-	if session.missed != nil {
-		s.tally.Miss(*session.missed)
+	if session.listedAll {
+		s.lastWhole = max(s.lastWhole, session.firstListed)
 	}
-	s.tally.Miss(coverage.Missed{Undelivered: session.seen.missing()})
+	s.tally.Miss(missed.Plus(coverage.Missed{Undelivered: session.seen.missing()}))
 }
 
 func (s *server) summary() Server {
@@ -96,9 +105,20 @@ func (s *server) summary() Server {
 			share.ToolsCalled, share.Unused = 0, share.Definitions
 		}
 		summary.add(share)
-		if versions := s.versions[tool.Name]; len(versions) > 1 {
-			summary.Changed = append(summary.Changed, Change{tool.Name, versions})
+		if change := s.history(tool.Name); change.Added || change.Removed || len(change.Versions) > 1 {
+			summary.Changed = append(summary.Changed, change)
 		}
 	}
 	return summary
 }
+
+func (s *server) history(tool string) Change {
+	change := Change{Tool: tool, Versions: s.versions[tool]}
+	if len(change.Versions) > 0 && !s.firstWhole.IsZero() {
+		change.Added = !slices.ContainsFunc(change.Versions, func(v Version) bool { return !v.FirstSeen.After(s.firstWhole) })
+		change.Removed = change.latest().LastSeen.UnixNano() < s.lastWhole
+	}
+	return change
+}
+
+func (c Change) latest() Version { return c.Versions[len(c.Versions)-1] }

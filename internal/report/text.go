@@ -61,7 +61,8 @@ func (s Server) writeText(out io.Writer) {
 	if len(s.Changed) > 0 {
 		fmt.Fprintln(out, "\n  Definitions that changed:")
 		for _, change := range s.Changed {
-			fmt.Fprintf(out, "    %s: %s\n", term.Clean(change.Tool), change)
+			which, when := change.seen()
+			fmt.Fprintf(out, "    %s: %s (%s %s)\n", term.Clean(change.Tool), change, which, minute(when))
 		}
 	}
 	if notes := s.notes(); len(notes) > 0 {

@@ -40,10 +40,27 @@ func (s Server) notes() (notes []string) {
 	return notes
 }
 
+// String says what happened, in the terminal and on the page.
 func (c Change) String() string {
-	before, after := c.Versions[len(c.Versions)-2], c.Versions[len(c.Versions)-1]
-	return fmt.Sprintf("%d versions; %s → %s, first seen %s", len(c.Versions),
-		size(float64(before.Bytes)), size(float64(after.Bytes)), minute(after.FirstSeen))
+	var parts []string
+	if c.Added {
+		parts = append(parts, "added")
+	}
+	if n := len(c.Versions); n > 1 {
+		parts = append(parts, fmt.Sprintf("%d versions, %s → %s", n, size(float64(c.Versions[n-2].Bytes)), size(float64(c.latest().Bytes))))
+	}
+	if c.Removed {
+		parts = append(parts, "no longer listed")
+	}
+	return strings.Join(parts, "; ")
+}
+
+// seen is when the tool was last listed if it is gone, or else first listed as it now is.
+func (c Change) seen() (which string, when time.Time) {
+	if c.Removed {
+		return "last seen", c.latest().LastSeen
+	}
+	return "first seen", c.latest().FirstSeen
 }
 
 func (c Cost) String() string {

@@ -13,9 +13,9 @@ const tools = report.servers.flatMap((s) =>
 );
 const called = tools.filter((tool) => tool.calls > 0);
 const unused = tools.filter((tool) => tool.calls === 0);
-const changes = report.servers.flatMap((s) => s.changed.map((change) => row(s.name, change.tool, change)));
+const changes = report.servers.flatMap((s, i) => s.changed.map((c, j) => row(s.name, c.tool, { ...c.versions.at(-1), what: data.words[i].changes[j] })));
 const notes = [
-  ...report.servers.flatMap((s, i) => data.notes[i].map((note) => row(s.name, "", { note }))),
+  ...report.servers.flatMap((s, i) => data.words[i].notes.map((note) => row(s.name, "", { note }))),
   ...data.warnings.map((warning) => row("", "", { note: plain(warning), general: true })),
 ];
 const plotted = data.timeline.tools.map(([server, name]) => row(server, name));
@@ -30,6 +30,7 @@ const serverColumn = { title: "Server", kind: "name soft", value: (r) => r.serve
 const ofServer = servers.length > 1 ? [serverColumn] : [];
 
 const latencies = logScale(called.flatMap(({ latency_ms: ms }) => (ms ? [ms.p50, ms.max] : [])));
+const axis = element("div", "axis", ...[latencies.ticks[0], latencies.ticks.at(-1)].map((ms) => element("span", "", latency(ms))));
 function spread({ latency_ms: ms }) {
   if (!ms) return "";
   const [p50, p95, max] = [ms.p50, ms.p95, ms.max].map(latencies.at);
@@ -48,7 +49,7 @@ const showCalled = table($("#latency"), {
     numbers("Errors", (r) => r.errors, grouped, (n) => (n ? "failed" : "soft")),
     numbers("p50", (r) => r.latency_ms?.p50, latency),
     numbers("p95", (r) => r.latency_ms?.p95, latency),
-    chart(spread),
+    { ...chart(spread), title: axis },
     numbers("Result p50", (r) => r.result_bytes?.p50, size),
     numbers("Result max", (r) => r.result_bytes?.max, size),
   ],
@@ -85,10 +86,9 @@ const showChanges = table($("#changed"), {
   columns: [
     toolColumn(),
     ...ofServer,
-    numbers("Versions", (r) => r.versions.length),
-    numbers("Size before", (r) => r.versions.at(-2).bytes, size),
-    numbers("Size now", (r) => r.versions.at(-1).bytes, size),
-    numbers("Latest first seen", (r) => Date.parse(r.versions.at(-1).first_seen), toMinute.format),
+    { title: "Change", kind: "prose", value: (r) => r.what },
+    numbers("Latest first seen", (r) => Date.parse(r.first_seen), toMinute.format),
+    numbers("Last seen", (r) => Date.parse(r.last_seen), toMinute.format),
   ],
 });
 

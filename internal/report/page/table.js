@@ -13,7 +13,7 @@ function table(section, { columns, sortBy, empty }) {
   let descending = startsDescending(sorted);
 
   const headings = columns.map((column) => {
-    if (!column.value) return element("td", column.kind);
+    if (!column.value) return element("td", column.kind, column.title ?? "");
     const button = element("button", "", column.title);
     button.onclick = () => {
       descending = column === sorted ? !descending : startsDescending(column);
@@ -77,8 +77,9 @@ const bar = (fraction) => element("div", "bar", mark("", 0, fraction));
 function logScale(durations) {
   const floor = 0.01; // ms; zero has no logarithm
   const power = (ms) => Math.log10(Math.max(ms, floor));
-  const low = Math.floor(power(durations.reduce((a, b) => Math.min(a, b), 1)));
-  const high = Math.max(Math.ceil(power(durations.reduce((a, b) => Math.max(a, b), 0))), low + 1);
+  const longest = durations.reduce((a, b) => Math.max(a, b), 0);
+  const low = Math.floor(power(durations.reduce((a, b) => Math.min(a, b || a), longest))); // an open call has 0
+  const high = Math.max(Math.ceil(power(longest)), low + 1);
   return {
     ticks: Array.from({ length: high - low + 1 }, (_, i) => 10 ** (low + i)),
     at: (ms) => Math.max(power(ms) - low, 0) / (high - low),

@@ -4,8 +4,8 @@ function timeline(section, sampled) {
   const [SUCCEEDED, FAILED, UNANSWERED] = [0, 1, 2];
   const [SECOND, MINUTE, HOUR, DAY] = [1e3, 60e3, 3600e3, 86400e3];
   const canvas = $("canvas", section);
-  const pen = canvas.getContext("2d");
-  const box = { left: 52, right: 0, top: 8, dots: 146, barsTop: 168, bottom: 206 };
+  const pen = canvas.getContext("2d", { willReadFrequently: true });
+  const box = { left: 52, right: 0, top: 8, dots: 164, barsTop: 188, bottom: 226 };
   let calls = [];
   let views = []; // spans of time: the whole, then each zoom
   let slices = []; // the calls in view
@@ -57,7 +57,7 @@ function timeline(section, sampled) {
       const some = visible.filter((call) => call.outcome === outcome);
       const r = outcome === SUCCEEDED ? radius : Math.max(radius, some.length > 200 ? 1.2 : 3);
       pen.fillStyle = pen.strokeStyle = colour(name);
-      pen.globalAlpha = outcome === SUCCEEDED ? Math.max(0.14, 0.6 / Math.sqrt(crowding)) : some.length > 200 ? 0.6 : 1;
+      pen.globalAlpha = outcome === SUCCEEDED ? Math.max(0.35, 0.6 / Math.sqrt(crowding)) : some.length > 200 ? 0.6 : 1;
       for (const call of some) drawDot(x(call.start), y(call.ms), r, outcome);
     }
     pen.globalAlpha = 1;
@@ -117,7 +117,7 @@ function timeline(section, sampled) {
       pen.fillRect(box.left + cursor * sliceWidth(), 0, sliceWidth(), box.bottom);
       pen.globalAlpha = 1;
       const slowest = some.reduce((a, b) => (b.ms > a.ms ? b : a));
-      words = `${toSecond.format(some[0].start)} · ${words} · slowest ${latency(slowest.ms)}, ${slowest.tool.name}`;
+      words = `${toSecond.format(some[0].start)} · ${words} · ${slowest.ms ? "slowest " + latency(slowest.ms) : "still open"}, ${slowest.tool.name}`;
     } else if (views.length > 1 && some.length) {
       words += ` · ${toSecond.formatRange(some[0].start, some.at(-1).start)}`;
     }
