@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"time"
 
 	"github.com/tooltap/tooltap/internal/proxy"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/sink/cassette"
 )
+
+// prepareTimeout bounds the wait for a cassette's lock and the first read through it.
+const prepareTimeout = 30 * time.Second
 
 // A Recording is a cassette that is the job of the run, and not a by-product:
 // it must be writable at the start, and responses wait for it.
@@ -72,9 +76,21 @@ func (t Tap) source() cassette.Meta {
 }
 
 func (r *Recording) prepare(source cassette.Meta) error {
-	first, exchanges, err := r.sink.Prepare()
-	if err != nil || r.Quiet {
-		return err
+	var first cassette.Meta
+	var exchanges int
+	prepared := make(chan error, 1)
+	go func() { // the wait for a file's lock cannot be cancelled
+		var err error
+		first, exchanges, err = r.sink.Prepare()
+		prepared <- err
+	}()
+	select {
+	case err := <-prepared:
+		if err != nil || r.Quiet {
+			return err
+		}
+	case <-time.After(prepareTimeout):
+		return fmt.Errorf("%s is not ready after %v; end the process that holds its lock, or record to another file", r.Path, prepareTimeout)
 	}
 	banner := "recording to " + r.Path
 	if exchanges > 0 {

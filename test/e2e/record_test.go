@@ -230,3 +230,18 @@ func TestRecordingOutlastsAStalledDisk(t *testing.T) {
 		t.Errorf("taped %q, and the plain proxy said %q", got, plain.Stderr())
 	}
 }
+
+func TestRecordGivesUpOnALockThatIsKept(t *testing.T) {
+	t.Parallel()
+	tape := newTape(t)
+	recordEchoes(t, tape, "a")
+	lock, err := lockedfile.Edit(tape)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer lock.Close()
+	p := startRecording(t, tape)
+	if _, status := p.Output(); status != 1 || !strings.Contains(p.Stderr(), "holds its lock") {
+		t.Errorf("exit status %d, and it said %q", status, p.Stderr())
+	}
+}
