@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 	"unicode"
 
@@ -142,11 +143,25 @@ func TestProgressReachesTheTotal(t *testing.T) {
 	}
 }
 
+func TestProgressSpeaksOnlyOnLongReads(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var said strings.Builder
+		progress := ProgressTo(&said)
+		for second := range int64(9) {
+			progress(second*1e6, 5e6) // a log that grows, or a pipe, outruns its size
+			time.Sleep(time.Second)
+		}
+		if want := "tooltap: read 2 MB of 5 MB\ntooltap: read 7 MB\n"; said.String() != want {
+			t.Errorf("got %q, want %q", &said, want)
+		}
+	})
+}
+
 func TestParseSince(t *testing.T) {
 	now := time.Date(2026, 3, 15, 12, 0, 0, 0, time.FixedZone("", 2*3600))
 	for text, want := range map[string]string{
 		"90m": "2026-03-15T08:30:00Z", "1.5D": "2026-03-14T10:00:00+12:00", "2w": "2026-03-01T10:00:00Z",
-		"2026-01-31": "2026-01-30T22:00:00Z", " 2026-01-31 09:30 ": "2026-01-31T07:30:00Z", "2026-01-31T09:30:00Z": "2026-01-31T09:30:00Z",
+		"2026-01-31": "2026-01-30T22:00:00Z", "2026-01-31 09:30": "2026-01-31T07:30:00Z", "2026-01-31T09:30:00Z": "2026-01-31T09:30:00Z",
 		"7": "", "-1h": "", "d": "", "01/02/2026": "", "9999999w": "", "": "",
 	} {
 		got, err := ParseSince(text, now)

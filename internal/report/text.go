@@ -54,8 +54,14 @@ func (s Server) writeText(out io.Writer) {
 			heading = "No call recorded"
 		}
 		fmt.Fprintf(out, "\n  %s: %s, defined in %s\n", heading, counted(len(unused), "tool"), s.Unused)
+		remarks := map[string]string{}
+		for _, change := range s.Changed {
+			if change.Removed {
+				remarks[change.Tool] = " (no longer listed)"
+			}
+		}
 		for _, tool := range unused {
-			fmt.Fprintf(out, "  %9s  %s\n", size(float64(tool.DefinitionBytes)), term.Clean(tool.Name))
+			fmt.Fprintf(out, "  %9s  %s%s\n", size(float64(tool.DefinitionBytes)), term.Clean(tool.Name), remarks[tool.Name])
 		}
 	}
 	if len(s.Changed) > 0 {

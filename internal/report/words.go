@@ -106,7 +106,7 @@ func scaled(value float64, units ...string) string {
 	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + " " + units[0]
 }
 
-func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04") }
+func minute(t time.Time) string { return t.Local().Format("2006-01-02 15:04 MST") }
 
 // Warnings name the files that had lines which are not events.
 func (r *Report) Warnings() (warnings []string) {

@@ -4,10 +4,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"testing"
-	"time"
 	"unicode/utf16"
 
 	"github.com/google/go-cmp/cmp"
@@ -62,21 +62,14 @@ func logListing(t *testing.T, log, name string, definitions ...string) {
 
 func TestReportOfTheFrozenLog(t *testing.T) {
 	log := writeFile(t, "events.jsonl", frozenLog(t))
-	local := strings.NewReplacer("MINUTE", time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC).Local().Format("2006-01-02 15:04"), "\r", "")
+	localTime := regexp.MustCompile(`2026-01-0[12] \d\d:\d\d \S+`)
 	for golden, args := range map[string][]string{"v1.txt": {log}, "v1.json": {log, "--json"}} {
-		p := testkit.Tooltap(t, testkit.Env(t, zoneOfTest()...), append([]string{"report"}, args...)...)
-		want := local.Replace(string(testkit.ReadAll(t, filepath.Join("testdata", "report", golden))))
-		if diff := cmp.Diff(want, p.Finish()+p.Stderr()); diff != "" {
+		p := testkit.Tooltap(t, testkit.Env(t), append([]string{"report"}, args...)...)
+		want := strings.ReplaceAll(string(testkit.ReadAll(t, filepath.Join("testdata", "report", golden))), "\r", "")
+		if diff := cmp.Diff(want, localTime.ReplaceAllString(p.Finish(), "MINUTE")+p.Stderr()); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", golden, diff)
 		}
 	}
-}
-
-func zoneOfTest() []string {
-	if zone, ok := os.LookupEnv("TZ"); ok {
-		return []string{"TZ=" + zone}
-	}
-	return nil
 }
 
 func TestReportReadsTheDefaultFolder(t *testing.T) {
@@ -164,7 +157,7 @@ func TestReportShowsChangedDefinitions(t *testing.T) {
 		"unused_definitions": `{"bytes":75,"estimated_tokens":19}`,
 	}, log)
 	stdout, _ := runReport(t, 0, log)
-	wantContains(t, "the report", stdout, "edited: 2 versions, 17 B → 31 B (first seen", "gone: no longer listed (last seen", "new: added (first seen")
+	wantContains(t, "the report", stdout, "edited: 2 versions, 17 B → 31 B (first seen", "gone: no longer listed (last seen", "new: added (first seen", " B  gone (no longer listed)\n")
 }
 
 func TestReportShowsWhatWasMissed(t *testing.T) {

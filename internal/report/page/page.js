@@ -8,9 +8,15 @@ const tokens = (bytes) => Math.round(bytes / data.bytes_per_token);
 const row = (server, name, rest) => ({ ...rest, label: server, server: plain(server), name: plain(name), words: plain(`${server} ${name}`).toLowerCase() });
 
 const servers = report.servers.map((s) => row(s.name, "", s));
-const tools = report.servers.flatMap((s) =>
-  s.tools.map((tool) => row(s.name, tool.name, { ...tool, unlisted: !tool.advertised && s.catalog === "complete", unsure: s.not_recorded.length > 0 })),
-);
+const tools = report.servers.flatMap((s) => {
+  const removed = new Set(s.changed.filter((change) => change.removed).map((change) => change.tool));
+  function remarkOn(tool) {
+    if (removed.has(tool.name)) return "no longer listed";
+    if (!tool.advertised && s.catalog === "complete") return "not advertised";
+    if (tool.calls === 0 && s.not_recorded.length) return "a call may have been missed";
+  }
+  return s.tools.map((tool) => row(s.name, tool.name, { ...tool, remark: remarkOn(tool) }));
+});
 const called = tools.filter((tool) => tool.calls > 0);
 const unused = tools.filter((tool) => tool.calls === 0);
 const changes = report.servers.flatMap((s, i) => s.changed.map((c, j) => row(s.name, c.tool, { ...c.versions.at(-1), what: data.words[i].changes[j] })));
@@ -25,7 +31,7 @@ const calls = data.timeline.calls.map(([tool, gap, micros, outcome]) => ({ tool:
 const named = (name, remark) => [element("bdi", "", name), remark ? element("small", "", remark) : ""];
 const numbers = (title, value, show = grouped, tone) => ({ title, value, show: (n) => show(n), tone, kind: "number" });
 const chart = (show) => ({ kind: "chart", show: (_, r) => show(r) });
-const toolColumn = (remark) => ({ title: "Tool", kind: "name", value: (r) => r.name, show: (name, r) => named(name, remark?.(r)) });
+const toolColumn = { title: "Tool", kind: "name", value: (r) => r.name, show: (name, r) => named(name, r.remark) };
 const serverColumn = { title: "Server", kind: "name soft", value: (r) => r.server, show: (name) => named(name) };
 const ofServer = servers.length > 1 ? [serverColumn] : [];
 
@@ -43,7 +49,7 @@ const showCalled = table($("#latency"), {
   sortBy: "Calls",
   empty: "No tool was called.",
   columns: [
-    toolColumn((r) => r.unlisted && "not advertised"),
+    toolColumn,
     ...ofServer,
     numbers("Calls", (r) => r.calls),
     numbers("Errors", (r) => r.errors, grouped, (n) => (n ? "failed" : "soft")),
@@ -72,7 +78,7 @@ const showUnused = table($("#unused"), {
   sortBy: "Size",
   empty: report.tools_advertised ? "Every advertised tool was called." : "No tool list was seen.",
   columns: [
-    toolColumn((r) => r.unsure && "a call may have been missed"),
+    toolColumn,
     ...ofServer,
     chart((r) => bar((r.definition_bytes ?? 0) / largest)),
     numbers("Size", (r) => r.definition_bytes, size),
@@ -81,13 +87,13 @@ const showUnused = table($("#unused"), {
 });
 
 const showChanges = table($("#changed"), {
-  sortBy: "Latest first seen",
+  sortBy: "In this form since",
   empty: "No tool's definition changed.",
   columns: [
-    toolColumn(),
+    toolColumn,
     ...ofServer,
     { title: "Change", kind: "prose", value: (r) => r.what },
-    numbers("Latest first seen", (r) => Date.parse(r.first_seen), toMinute.format),
+    numbers("In this form since", (r) => Date.parse(r.first_seen), toMinute.format),
     numbers("Last seen", (r) => Date.parse(r.last_seen), toMinute.format),
   ],
 });
