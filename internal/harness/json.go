@@ -3,16 +3,18 @@ package harness
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"io"
 	"strings"
 
 	"github.com/tailscale/hujson"
 )
 
+// maxNesting is the TOML parser's limit. hujson has none, and would overflow the stack.
+const maxNesting = 10_000
+
 // parseJSON reads JSON that may have comments and trailing commas.
 func parseJSON(text []byte) (*node, error) {
-	if skipBlank(text, 0) == len(text) && !bytes.Contains(text, []byte("#")) {
-		return nil, nil // editors make such a file before the first server is added
-	}
 	// hujson ends a comment only at LF; editors end it at a lone CR too. No byte moves.
 	text = append(bytes.Clone(text), '\n')
 	for i, b := range text {
@@ -20,8 +22,17 @@ func parseJSON(text []byte) (*node, error) {
 			text[i] = '\n'
 		}
 	}
+	if nesting(text) > maxNesting {
+		return nil, fmt.Errorf("lists and objects are nested more than the limit of %d levels deep", maxNesting)
+	}
 	value, err := hujson.Parse(text)
 	if err != nil {
+		if _, err := hujson.Parse(append(text, '0')); err == nil && skipBlank(text, 0) == len(text) {
+			return nil, nil // only comments, as editors leave before the first server is added
+		}
+		if errors.Is(err, io.ErrUnexpectedEOF) { // the LF that we added is on no line of the file
+			_, err = hujson.Parse(text[:len(text)-1])
+		}
 		problem := strings.TrimPrefix(err.Error(), "hujson: ")
 		if where, _, ok := strings.Cut(problem, "invalid literal"); ok { // the rest may be a secret
 			problem = where + "a bad value; strings need double quotes, and each \\ in them doubled"
@@ -33,6 +44,27 @@ func parseJSON(text []byte) (*node, error) {
 		return nil, errors.New("this is no harness config: it does not start with {")
 	}
 	return root, nil
+}
+
+// nesting returns how deep the brackets of text go.
+func nesting(text []byte) (deepest int) {
+	depth := 0
+	for at := skipBlank(text, 0); at < len(text); at = skipBlank(text, at+1) {
+		switch text[at] {
+		case '[', '{':
+			depth++
+			deepest = max(deepest, depth)
+		case ']', '}':
+			depth--
+		case '"':
+			for at++; at < len(text) && text[at] != '"'; at++ {
+				if text[at] == '\\' {
+					at++
+				}
+			}
+		}
+	}
+	return deepest
 }
 
 func fromJSON(value *hujson.Value, depth int) *node {
@@ -81,8 +113,9 @@ func commentEnd(text []byte, at int) int {
 	switch rest := text[at:]; {
 	case rest[0] == '#' || bytes.HasPrefix(rest, []byte("//")):
 		return lineEnd(text, at)
-	case bytes.HasPrefix(rest, []byte("/*")) && bytes.Contains(rest[2:], []byte("*/")):
-		return at + bytes.Index(rest[2:], []byte("*/")) + len("/**/")
+	case bytes.HasPrefix(rest, []byte("/*")):
+		_, after, _ := bytes.Cut(rest[2:], []byte("*/"))
+		return len(text) - len(after)
 	}
 	return at
 }

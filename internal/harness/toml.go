@@ -1,9 +1,11 @@
 package harness
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -26,6 +28,10 @@ func parseTOML(text []byte) (*node, error) {
 		problem := strings.TrimPrefix(err.Error(), "toml: ")
 		if decode, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := decode.Position()
+			// The parser names the first byte of a character as if it were one.
+			if found := runeAt(text, line, column); found >= utf8.RuneSelf && strings.Contains(problem, "U+") {
+				problem = fmt.Sprintf("unexpected character %#U; retype it as a plain space or quote", found)
+			}
 			problem = fmt.Sprintf("line %d, column %d: %s", line, column, problem)
 		}
 		return nil, errors.New("not valid TOML: " + problem)
@@ -49,6 +55,16 @@ func parseTOML(text []byte) (*node, error) {
 		}
 	}
 	return root, parser.Error()
+}
+
+// runeAt returns the character at a line and a column in bytes, both from 1, or 0.
+func runeAt(text []byte, line, column int) (found rune) {
+	for content := range bytes.Lines(text) {
+		if line--; line == 0 && column >= 1 && column <= len(content) {
+			found, _ = utf8.DecodeRune(content[column-1:])
+		}
+	}
+	return found
 }
 
 func (r tomlReader) table(parent *node, key string) *node {

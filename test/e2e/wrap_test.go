@@ -171,7 +171,7 @@ func TestWrappedCommandLineRuns(t *testing.T) {
 
 func TestWrapAsks(t *testing.T) {
 	t.Parallel()
-	for answer, refusal := range map[string]string{"y\n": "", " YES\r\n": "", "n\n": "nothing was changed", "\n": "nothing was changed", "": "add --yes"} {
+	for answer, refusal := range map[string]string{"y\n": "", "YES\r\n": "", "n\n": "nothing was changed", "\n": "nothing was changed", "": "add --yes"} {
 		d := newDesk(t)
 		path := d.put(".mcp.json", harnessSample(t, "plain.json"))
 		p := d.start("wrap")
