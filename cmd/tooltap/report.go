@@ -64,7 +64,7 @@ it reads the default folder, where wrap and --events default put them.`,
 		if !options.Since.IsZero() {
 			hint = "no events since " + options.Since.Format(time.DateTime)
 		}
-		debug.SetMemoryLimit(76e6) // a soft limit: or garbage would double what many sessions need
+		debug.SetMemoryLimit(64e6) // a soft limit: or garbage would double what many sessions need
 		options.Progress = report.ProgressTo(os.Stderr)
 		summary, err := report.Read(paths, options)
 		if err != nil {

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unique"
 
 	"github.com/tooltap/tooltap/coverage"
 	"github.com/tooltap/tooltap/sink"
@@ -28,11 +27,14 @@ const (
 // their tallies would all stay in memory until the last log has been read.
 type fold struct {
 	Options
-	servers  map[string]*server
-	sessions map[uint64]*session // by a hash of the id, which is a sixth of its size
+	labelIndex map[string]int32
+	servers    []*server // for each label; nil if it is not wanted
+
 	seed     maphash.Seed
-	missed   map[*session]coverage.Missed // as of its latest event, if anything
-	earlier  map[*session][]listing       // tool lists from before Since, which count if the session does
+	sessions map[sessionKey]session
+	strays   strays
+	missed   map[sessionKey]coverage.Missed // as of the session's latest event, if anything
+	earlier  map[sessionKey][]listing       // tool lists from before Since, which count if the session does
 	// open holds the calls that have not ended. A call is counted at its end,
 	// because a server's first answer may change its label. A nil entry stands
 	// for an end that was read before its start.
@@ -42,26 +44,13 @@ type fold struct {
 	from, to time.Time
 }
 
-// A session is kept small, since there may be a million.
-type session struct {
-	seen        sequence
-	firstListed int64 // when it saw its first tool list, in Unix nanoseconds
-	// The label, and whether it ended, are as of the event numbered latest.
-	latest int
-	label  unique.Handle[string]
-	ended  bool
-
-	listedAll bool // it saw a whole tool list
-	recent    bool // it has an event that Since lets in
-}
-
 type listing struct {
 	time time.Time
 	page *sink.ToolsListed
 }
 
 type callKey struct {
-	session *session
+	session sessionKey
 	number  int
 }
 
@@ -72,8 +61,9 @@ type openCall struct {
 
 func newFold(options Options) *fold {
 	return &fold{
-		Options: options, servers: map[string]*server{}, sessions: map[uint64]*session{}, seed: maphash.MakeSeed(),
-		missed: map[*session]coverage.Missed{}, earlier: map[*session][]listing{},
+		Options: options, labelIndex: map[string]int32{}, seed: maphash.MakeSeed(),
+		sessions: map[sessionKey]session{}, strays: strays{},
+		missed: map[sessionKey]coverage.Missed{}, earlier: map[sessionKey][]listing{},
 		open: map[callKey]*openCall{}, listings: map[string]*sink.ToolsListed{},
 	}
 }
@@ -86,57 +76,67 @@ func (f *fold) overLimit() error {
 	return nil
 }
 
-func (f *fold) session(id string) *session {
-	key := maphash.String(f.seed, id)
-	if f.sessions[key] == nil {
-		f.sessions[key] = &session{}
-	}
-	return f.sessions[key]
-}
-
-// server returns the server with a label, or nil if it is not wanted.
-func (f *fold) server(label string) *server {
-	s, known := f.servers[label]
+// label returns the index of a label, and of its server.
+func (f *fold) label(name string) int32 {
+	i, known := f.labelIndex[name]
 	if !known {
-		if len(f.Servers) == 0 || containsFold(f.Servers, label) {
-			s = &server{Server: Server{Name: label}, versions: map[string][]Version{}}
+		var s *server
+		if len(f.Servers) == 0 || containsFold(f.Servers, name) {
+			s = &server{Server: Server{Name: name}, versions: map[string][]Version{}}
 		}
-		f.servers[label] = s
+		i = int32(len(f.servers))
+		f.labelIndex[name], f.servers = i, append(f.servers, s)
 	}
-	return s
+	return i
 }
 
 func containsFold(names []string, name string) bool {
 	return slices.ContainsFunc(names, func(other string) bool { return strings.EqualFold(name, other) })
 }
 
-func (f *fold) add(e sink.Event) {
-	session := f.session(e.Session)
-	if !session.seen.add(e.Seq) {
-		return
+// skip notes an event of an unknown type, which must not look like a loss.
+func (f *fold) skip(id string, seq int) {
+	key := sessionKey(maphash.String(f.seed, id))
+	session := f.sessions[key]
+	f.strays.meet(key, &session, seq)
+	f.sessions[key] = session
+}
+
+// follow brings an event's session up to date, and reports whether the event is new.
+func (f *fold) follow(key sessionKey, e sink.Event) bool {
+	session := f.sessions[key]
+	if !f.strays.meet(key, &session, e.Seq) {
+		return false
 	}
 	if e.Seq > session.latest {
-		session.latest, session.label, session.ended = e.Seq, unique.Make(e.Server), e.Payload.Type() == sink.TypeReport
+		session.latest, session.label, session.ended = e.Seq, f.label(e.Server), e.Payload.Type() == sink.TypeReport
 		if e.Missed != (coverage.Missed{}) {
-			f.missed[session] = e.Missed
+			f.missed[key] = e.Missed
 		}
 	}
-	f.pair(session, e)
-
-	page, isList := e.Payload.(*sink.ToolsListed)
-	if isList {
+	if page, ok := e.Payload.(*sink.ToolsListed); ok {
 		session.listedAll = session.listedAll || page.Complete
 		session.firstListed = min(cmp.Or(session.firstListed, math.MaxInt64), e.Time.UnixNano())
 	}
+	session.recent = session.recent || !e.Time.Before(f.Since)
+	f.sessions[key] = session
+	return true
+}
 
-	server := f.server(e.Server)
+func (f *fold) add(e sink.Event) {
+	key := sessionKey(maphash.String(f.seed, e.Session))
+	if !f.follow(key, e) {
+		return
+	}
+	f.pair(key, e)
 	if e.Time.Before(f.Since) {
-		if isList {
-			f.earlier[session] = append(f.earlier[session], listing{e.Time, f.shared(page)})
+		if page, ok := e.Payload.(*sink.ToolsListed); ok {
+			f.earlier[key] = append(f.earlier[key], listing{e.Time, f.shared(page)})
 		}
 		return
 	}
-	session.recent = true
+	label := f.label(e.Server)
+	server := f.servers[label]
 	if server == nil {
 		return
 	}
@@ -153,7 +153,7 @@ func (f *fold) add(e sink.Event) {
 }
 
 // pair keeps f.open up to date.
-func (f *fold) pair(session *session, e sink.Event) {
+func (f *fold) pair(session sessionKey, e sink.Event) {
 	var half *openCall
 	switch payload := e.Payload.(type) {
 	case *sink.ToolStarted:
@@ -186,25 +186,25 @@ func (f *fold) closeSessions() {
 		if call == nil || call.start.Before(f.Since) {
 			continue
 		}
-		if server := f.server(key.session.label.Value()); server != nil {
+		if server := f.servers[f.sessions[key.session].label]; server != nil {
 			server.OpenCalls++
 			server.tally.Call(call.started.Tool, call.started.ArgKeys)
 			f.timeline.add(server, call.started.Tool, call.start, 0, unanswered)
 		}
 	}
-	for _, session := range f.sessions {
+	for key, session := range f.sessions {
 		if !session.recent {
 			continue
 		}
-		if server := f.server(session.label.Value()); server != nil {
-			server.close(session, f.earlier[session], f.missed[session])
+		if server := f.servers[session.label]; server != nil {
+			server.close(session, f.earlier[key], f.missed[key])
 		}
 	}
 }
 
 func (f *fold) finish() (*Report, error) {
 	f.closeSessions()
-	labels := slices.Sorted(maps.Keys(f.servers))
+	labels := slices.Sorted(maps.Keys(f.labelIndex))
 	for _, name := range f.Servers {
 		if len(labels) > 0 && !containsFold(labels, name) {
 			return nil, fmt.Errorf("the logs have no server %q; they have %q", name, labels[:min(len(labels), 50)])
@@ -212,7 +212,7 @@ func (f *fold) finish() (*Report, error) {
 	}
 	report := &Report{Version: formatVersion, From: f.from, To: f.to, calls: f.timeline.calls}
 	for _, label := range labels {
-		if server := f.servers[label]; server != nil {
+		if server := f.servers[f.labelIndex[label]]; server != nil {
 			// A label that a session had only until its server spoke has neither.
 			if summary := server.summary(); summary.Sessions > 0 || len(summary.Tools) > 0 {
 				report.Servers = append(report.Servers, summary)

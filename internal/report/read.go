@@ -161,9 +161,8 @@ func (r *reader) decode(line []byte) error {
 	case err == nil && e.Payload.Type() == sink.TypeRequestCompleted:
 		return nil // it says nothing of tools, and has no seq
 	case errors.Is(err, sink.ErrUnknownType):
-		// It has a place in its session's sequence, which must not look like a loss.
 		if seq := int(gjson.GetBytes(line, "seq").Int()); seq > 0 {
-			r.fold.session(gjson.GetBytes(line, "session").Str).seen.add(seq)
+			r.fold.skip(gjson.GetBytes(line, "session").Str, seq)
 		}
 		return nil
 	}

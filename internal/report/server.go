@@ -75,7 +75,7 @@ func (s *server) remember(definition coverage.Definition, at time.Time) bool {
 	return versions[len(versions)-1].Hash == definition.Hash
 }
 
-func (s *server) close(session *session, earlier []listing, missed coverage.Missed) {
+func (s *server) close(session session, earlier []listing, missed coverage.Missed) {
 	s.Sessions++
 	if !session.ended {
 		s.Unfinished++
@@ -86,7 +86,7 @@ func (s *server) close(session *session, earlier []listing, missed coverage.Miss
 	if session.listedAll {
 		s.lastWhole = max(s.lastWhole, session.firstListed)
 	}
-	s.tally.Miss(missed.Plus(coverage.Missed{Undelivered: session.seen.missing()}))
+	s.tally.Miss(missed.Plus(coverage.Missed{Undelivered: session.missing()}))
 }
 
 func (s *server) summary() Server {
