@@ -40,6 +40,7 @@ var scenarios = []scenario{
 	{"replay", replay},
 	{"http", httpThroughput},
 	{"http-sessions", httpSessions},
+	{"report", report},
 }
 
 type options struct {
