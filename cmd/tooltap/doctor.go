@@ -2,8 +2,6 @@ package main
 
 import (
 	"errors"
-	"io"
-	"log"
 	"os"
 	"time"
 
@@ -32,7 +30,6 @@ the spool. Secrets are hidden. It exits with 1 if it finds a problem.`,
 		if options.Timeout <= 0 {
 			return usagef(cmd, "--timeout is %v: give a time above zero, such as 30s", options.Timeout)
 		}
-		log.SetOutput(io.Discard) // net/http would quote there, unscrubbed, what a port of another protocol sends
 		options.Flags = givenSettings(cmd)
 		if len(files) > 0 {
 			options.Configs = harness.Open(files...)

@@ -5,6 +5,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"runtime/debug"
 	"strings"
@@ -19,6 +21,7 @@ var version string
 
 func main() {
 	cobra.MousetrapHelpText = "" // a harness may be Explorer's child
+	log.SetOutput(io.Discard)    // net/http would quote there, unscrubbed, what a peer of another protocol sends
 	if version == "" {
 		version = "dev"
 		if info, ok := debug.ReadBuildInfo(); ok && strings.HasPrefix(info.Main.Version, "v") {
