@@ -6,7 +6,7 @@ linters:
   enable: [bodyclose, copyloopvar, errorlint, gocritic, intrange, misspell, modernize, nilerr, revive, unconvert, unparam, usestdlibvars]
   settings:
     misspell:
-      ignore-rules: [cancelled, cancelling]
+      ignore-rules: [cancelled, cancelling, nmae] # the last is a typo that tests feed in
   exclusions:
     presets: [std-error-handling]
 formatters:
