@@ -1,8 +1,10 @@
 package jsonrpc
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -37,6 +39,19 @@ func Compact(value []byte) []byte {
 		return value
 	}
 	return compact
+}
+
+// Array joins JSON values into an array, or messages into a batch.
+func Array(values [][]byte) []byte {
+	return slices.Concat([]byte("["), bytes.Join(values, []byte(",")), []byte("]"))
+}
+
+// Text returns a string's content, and the JSON of any other value on one line.
+func Text(value gjson.Result) string {
+	if value.Type == gjson.String {
+		return value.Str
+	}
+	return string(Compact([]byte(value.Raw)))
 }
 
 // Get returns the value at a path of member names and indices.

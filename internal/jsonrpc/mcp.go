@@ -1,5 +1,7 @@
 package jsonrpc
 
+import "fmt"
+
 // The MCP methods that tooltap treats specially.
 const (
 	MethodInitialize   = "initialize"
@@ -14,19 +16,30 @@ const (
 	MethodCallTool     = "tools/call"
 	MethodGetPrompt    = "prompts/get"
 	MethodReadResource = "resources/read"
+	MethodListRoots    = "roots/list"
 )
 
 // Keys of _meta. From revision 2026-07-28 on, the prefixed ones take the place
 // of the initialize handshake.
 const (
-	MetaProtocolVersion = "io.modelcontextprotocol/protocolVersion"
-	MetaServerInfo      = "io.modelcontextprotocol/serverInfo"
-	MetaSubscriptionID  = "io.modelcontextprotocol/subscriptionId"
-	MetaProgressToken   = "progressToken"
+	MetaProtocolVersion    = "io.modelcontextprotocol/protocolVersion"
+	MetaServerInfo         = "io.modelcontextprotocol/serverInfo"
+	MetaClientInfo         = "io.modelcontextprotocol/clientInfo"
+	MetaClientCapabilities = "io.modelcontextprotocol/clientCapabilities"
+	MetaSubscriptionID     = "io.modelcontextprotocol/subscriptionId"
+	MetaProgressToken      = "progressToken"
 )
 
 // LatestLegacyRevision is the newest revision that opens with initialize.
 const LatestLegacyRevision = "2025-11-25"
+
+// NewCancellation builds the notification that gives up a request.
+func NewCancellation(id ID) []byte {
+	return NewRequest("", MethodCancelled, fmt.Appendf(nil, `{"requestId":%s}`, id))
+}
+
+// Cancels returns the id of the request that a cancellation names.
+func (m Message) Cancels() ID { return IDOf(m.Params.Get("requestId")) }
 
 // The methods of tasks, in revision 2025-11-25 and in the later extension.
 const (

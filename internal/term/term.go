@@ -2,6 +2,8 @@
 package term
 
 import (
+	"fmt"
+	"io"
 	"strconv"
 	"strings"
 	"unicode"
@@ -20,6 +22,9 @@ func Clean(text string) string {
 	}
 	return clean.String()
 }
+
+// Say writes a line of tooltap's own, made [Clean].
+func Say(w io.Writer, text string) { fmt.Fprintln(w, "tooltap:", Clean(text)) }
 
 // Count returns a number with its noun, such as "1 test" or "2 tests".
 func Count(n int, noun string) string {
