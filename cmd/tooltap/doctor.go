@@ -2,13 +2,17 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tooltap/tooltap/internal/doctor"
 	"github.com/tooltap/tooltap/internal/harness"
+	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/remote"
 )
 
 func doctorCommand() *cobra.Command {
@@ -57,9 +61,25 @@ func parseEntry(args []string) (doctor.Invocation, error) {
 		call.Recording = cmd.Flag("output").Value.String()
 	}
 	if cmd == root || cmd == record {
-		if call.Program = cmd.Flags().Arg(0); call.Program == "" && !cmd.Flags().Changed("target") {
-			return call, errors.New("no server is named after --")
+		call.Program, err = programOf(cmd.Flag("target").Value.String(), cmd.Flags().Args())
+	}
+	return call, err
+}
+
+// programOf returns the server's program, or "" for a URL.
+func programOf(target string, args []string) (program string, err error) {
+	switch {
+	case target != "" && len(args) > 0:
+		return "", errors.New("they name a server with --target, and more follows")
+	case remote.IsURL(target) || strings.Contains(target, "${"): // which the harness fills in
+		return "", nil
+	case target != "":
+		if args, err = proxy.SplitCommand(target); err != nil {
+			return "", fmt.Errorf("--target: %w", err)
 		}
 	}
-	return call, nil
+	if len(args) == 0 || args[0] == "" {
+		return "", errors.New("no server is named after --")
+	}
+	return args[0], nil
 }

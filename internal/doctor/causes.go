@@ -28,6 +28,7 @@ var (
 			"set OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf, or name the collector's gRPC port, usually 4317"},
 		{[]string{"HTTP response to HTTPS", "not look like a TLS handshake"}, "does not speak TLS.", "begin the endpoint with http://"},
 		{[]string{"x509:"}, "", "name its authority's PEM file in OTEL_EXPORTER_OTLP_CERTIFICATE, or correct the host's name"},
+		{[]string{"with a web page"}, "", "name the collector's OTLP port, usually 4318, in OTEL_EXPORTER_OTLP_ENDPOINT, not that of its user interface"},
 		{[]string{"answered 404", "answered 405", "answered Unimplemented"}, "",
 			"correct OTEL_EXPORTER_OTLP_ENDPOINT; over HTTP it is a base URL, to which /v1/traces and the like are added"},
 		{[]string{"answered 400", "answered InvalidArgument"}, "",

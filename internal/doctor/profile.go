@@ -20,7 +20,7 @@ type profile struct {
 	label string
 	// entry is set for a harness's server, and project if a project's file holds it.
 	entry, project bool
-	// unresolved says that a setting holds a variable for the harness to fill in.
+	// unresolved says that the settings are not all known, as when one holds a variable for the harness to fill in.
 	unresolved bool
 }
 

@@ -3,6 +3,7 @@ package doctor
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -38,6 +39,11 @@ func (d *doctor) showServers() {
 				d.problem(nil, fmt.Sprintf("The entry %s in %s: %s.", name, c.Path, s.Problem), "mend that entry")
 			case s.Remote:
 				d.line(2, name+": remote, not recorded")
+			case s.Indirect:
+				wrapped++
+				d.line(2, name+": wrapped within another command, so not checked")
+				p := d.load(harnessEnvironment(entryVariables(s)), Invocation{})
+				p.unresolved, d.servers = true, append(d.servers, p)
 			case !s.Wrapped:
 				unwrapped++
 				d.line(2, name+": not wrapped")
@@ -57,13 +63,17 @@ func (d *doctor) showServers() {
 
 func (d *doctor) showWrapped(c *harness.Config, s harness.Server, label string) {
 	call, err := d.Parse(s.Args)
+	s.Env = entryVariables(s)
 	p := d.load(harnessEnvironment(s.Env), call)
 	p.label, p.entry, p.project = label, true, c.Project
 	if !canStart(s.Command, s.Env) {
 		d.problem(p, fmt.Sprintf("The harness cannot start %q: no such program is found.", s.Command), tooltapIsMissing(c, s))
 	}
 	if call.Program != "" && !canStart(call.Program, s.Env) {
-		program, _, _ := strings.Cut(call.Program, " -") // a whole command line may hold a secret
+		program, _, _ := strings.Cut(call.Program, " -")            // a whole command line may hold a secret
+		if name, _, assigns := strings.Cut(program, "="); assigns { // and so may KEY=value
+			program = name + "=" + hidden
+		}
 		d.problem(p, fmt.Sprintf("tooltap cannot start the server %q: no such program is found.", program),
 			"install it, or write its full path, apart from its arguments, in "+c.Path)
 	}
@@ -95,13 +105,25 @@ func (d *doctor) showWrapped(c *harness.Config, s harness.Server, label string) 
 	}
 }
 
+// entryVariables returns what an entry sets, and what it has its harness pass on from this shell.
+func entryVariables(s harness.Server) map[string]string {
+	variables := map[string]string{}
+	for _, name := range s.Passed {
+		if value, set := os.LookupEnv(name); set {
+			variables[name] = value
+		}
+	}
+	maps.Copy(variables, s.Env)
+	return variables
+}
+
 func tooltapIsMissing(c *harness.Config, s harness.Server) string {
 	self, err := os.Executable()
 	switch {
 	case err != nil:
 		return "write tooltap's full path as the command in " + c.Path
 	case filepath.IsAbs(s.Command):
-		return "write " + self + " as the command in " + c.Path
+		return "run `tooltap wrap`, or write " + self + " as the command in " + c.Path
 	}
 	return "add " + filepath.Dir(self) + " to the PATH that the harness has"
 }

@@ -38,8 +38,12 @@ type Server struct {
 	Command string
 	Args    []string
 	Env     map[string]string
+	// Passed names the variables that Codex hands on from its own environment.
+	Passed []string
 	// Remote is set if the harness dials a URL, and Wrapped if it starts tooltap.
 	Remote, Wrapped, Disabled bool
+	// Indirect is set if tooltap is started by a launcher, or within a whole command line.
+	Indirect bool
 	// Problem says what is wrong with an entry that no harness could start.
 	Problem string
 
@@ -135,11 +139,7 @@ func newServer(name, folder string, entry *node) Server {
 	if s.command.is(word) {
 		s.Command = s.command.text
 	}
-	if s.args.is(list) {
-		for _, item := range s.args.children {
-			s.Args = append(s.Args, item.text)
-		}
-	}
+	s.Args, s.Passed = s.args.values(), entry.get("env_vars").values()
 	hasURL := slices.ContainsFunc([]string{"url", "httpUrl", "serverUrl"}, func(key string) bool { return entry.get(key).value() != "" })
 	switch {
 	case hasURL && (s.Command == "" || entry.get("type").value() != "stdio"):
@@ -149,19 +149,8 @@ func newServer(name, folder string, entry *node) Server {
 	case s.args != nil && !s.args.is(list):
 		s.Problem = `its "args" is not a list`
 	default:
-		s.Wrapped = isTooltap(s.Command) || hasOurFlags(s.Args[:max(0, serverAt(s.Args))])
+		s.Wrapped = isTooltap(s.Command) || hasOurFlags(s.Args)
+		s.Indirect = !s.Wrapped && runsTooltap(s.argv())
 	}
 	return s
-}
-
-// isTooltap reads the paths of every system, since a project's file travels.
-func isTooltap(command string) bool {
-	base := strings.ToLower(command[strings.LastIndexAny(command, `/\`)+1:])
-	return base == "tooltap" || base == "tooltap.exe"
-}
-
-// hasOurFlags recognises what wrap wrote, even if the binary has another name.
-func hasOurFlags(args []string) bool {
-	return slices.Contains(args, "--name") && strings.HasPrefix(args[0], "--") &&
-		strings.Contains(strings.Join(args, " "), "--events default ")
 }

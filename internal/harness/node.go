@@ -41,6 +41,16 @@ func (n *node) value() string {
 	return n.text
 }
 
+// values returns the items of a list.
+func (n *node) values() (texts []string) {
+	if n.is(list) {
+		for _, item := range n.children {
+			texts = append(texts, item.text)
+		}
+	}
+	return texts
+}
+
 func (n *node) get(key string) *node {
 	for name, member := range n.all() {
 		if name == key {

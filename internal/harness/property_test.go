@@ -93,7 +93,7 @@ func (w typist) config() (file string, text string, servers int) {
 }
 
 // wantRoundTrip checks that wrap∘wrap = wrap, and unwrap∘wrap = identity for what wrap changed.
-func wantRoundTrip(t *testing.T, wrap *Change) {
+func wantRoundTrip(t *testing.T, wrap *Change, program string) {
 	t.Helper()
 	if wrap.Err != nil {
 		t.Fatalf("%v\n%q", wrap.Err, wrap.Before.text)
@@ -115,8 +115,9 @@ func TestAnyLayoutComesBack(t *testing.T) {
 		w := typist{rand.New(rand.NewPCG(seed, 0)), seed%2 == 0}
 		file, text, servers := w.config()
 		stored, _ := encodings[w.IntN(len(encodings))].NewEncoder().Bytes([]byte(text))
-		wrap := Wrap(parse(Place{Path: file}, stored), w.pick(program, `C:\Users\Zoë B\tt.exe`))
-		wantRoundTrip(t, wrap)
+		installed := w.pick(program, `C:\Users\Zoë B\tt.exe`)
+		wrap := Wrap(parse(Place{Path: file}, stored), installed)
+		wantRoundTrip(t, wrap, installed)
 		if diff := wrap.Diff(nil); wrap.Edits() != servers || !strings.Contains(diff, "--events") || strings.Contains(diff, planted) {
 			t.Fatalf("seed %d: %d of %d servers were wrapped:\n%s", seed, wrap.Edits(), servers, diff)
 		}
@@ -142,7 +143,7 @@ func fuzz(f *testing.F, toml bool) {
 			t.Skip(c.Err)
 		}
 		wrap := Wrap(c, program)
-		wantRoundTrip(t, wrap)
+		wantRoundTrip(t, wrap, program)
 		if diff := wrap.Diff(nil); strings.ContainsAny(diff, "\x1b\r") {
 			t.Fatalf("the diff can steer a terminal: %q", diff)
 		}

@@ -2,7 +2,6 @@ package harness
 
 import (
 	"cmp"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -11,6 +10,7 @@ import (
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/proxy"
+	"github.com/tooltap/tooltap/internal/remote"
 )
 
 // A wrapped entry holds all that unwrap needs, so it can be unwrapped on another
@@ -25,12 +25,15 @@ import (
 // plainName is the command in files that people commit.
 const plainName = "tooltap"
 
+const notOurForm = "it is not of the form tooltap [flags] -- COMMAND; edit it by hand"
+
 // An edit changes one entry and returns the command line that it should now
 // have, or else says why it is left alone.
 type edit func(e *editor, s Server) (argv []string, whyNot string)
 
 // Wrap plans to put tooltap, which is at the path program, in front of the
-// servers with these names, or of all if none is named.
+// servers with these names, or of all if none is named. An entry whose tooltap
+// has moved gets the new path.
 func Wrap(c *Config, program string, names ...string) *Change {
 	command := program
 	if c.Project {
@@ -40,11 +43,14 @@ func Wrap(c *Config, program string, names ...string) *Change {
 		switch {
 		case s.Remote:
 			return nil, "it is remote"
+		case s.Wrapped && s.Command != command && isGone(s.Command):
+			e.replace(s.command, quote(command))
+			return append([]string{command}, s.Args...), ""
 		case s.Wrapped:
 			return nil, "it is wrapped already"
 		case s.Problem != "":
 			return nil, s.Problem
-		case runsTooltap(s.Args):
+		case s.Indirect:
 			return nil, "its command starts tooltap already"
 		case c.Project && hides(s.Env["PATH"], program):
 			return nil, "the PATH in its env would hide tooltap; add tooltap's folder to it"
@@ -65,11 +71,7 @@ func wrapEntry(e *editor, s Server, command string) (argv []string, whyNot strin
 		}
 		flags[len(flags)-1] = "--target"
 	}
-	var items []string
-	for _, flag := range flags {
-		items = append(items, quote(flag))
-	}
-	items = append(items, e.source(s.command))
+	items := append(quoteEach(flags), e.source(s.command))
 	e.replace(s.command, quote(command))
 	if s.args == nil {
 		e.addList(s.command, "args", items)
@@ -84,12 +86,15 @@ func wrapEntry(e *editor, s Server, command string) (argv []string, whyNot strin
 func Unwrap(c *Config, names ...string) *Change { return plan(c, names, unwrapEntry) }
 
 func unwrapEntry(e *editor, s Server) (argv []string, whyNot string) {
-	if !s.Wrapped {
+	if !s.Wrapped && !s.Indirect {
 		return nil, "it is not wrapped"
 	}
 	at := serverAt(s.Args)
-	if at < 0 || !strings.HasPrefix(s.Args[0], "-") || slices.ContainsFunc(s.args.children[:at+1], func(n *node) bool { return !n.is(word) }) {
-		return nil, "it is not of the form tooltap [flags] -- COMMAND; edit it by hand"
+	if s.Indirect || at < 0 || slices.ContainsFunc(s.args.children[:at+1], func(n *node) bool { return !n.is(word) }) {
+		return nil, notOurForm
+	}
+	if s.Args[at-1] == "--target" && !hasOurFlags(s.Args) {
+		return unwrapLine(e, s, at)
 	}
 	e.replace(s.command, e.source(s.args.children[at]))
 	emptied := at+1 == len(s.Args) && !e.hasComment(s.args)
@@ -104,6 +109,18 @@ func unwrapEntry(e *editor, s Server) (argv []string, whyNot string) {
 	return s.Args[at:], ""
 }
 
+// unwrapLine splits a --target that a person wrote: their harness may take no whole line as a command.
+func unwrapLine(e *editor, s Server, at int) (argv []string, whyNot string) {
+	argv, err := proxy.SplitCommand(s.Args[at])
+	if err != nil || len(argv) < 2 || remote.IsURL(argv[0]) {
+		return nil, notOurForm
+	}
+	e.replace(s.command, quote(argv[0]))
+	e.dropFirst(s.args, at)
+	e.replace(s.args.children[at], strings.Join(quoteEach(argv[1:]), ","+e.padding(s.args)))
+	return argv, ""
+}
+
 // hasComment reports whether there is one in a list of strings.
 func (e *editor) hasComment(list *node) bool {
 	at, between := list.start, ""
@@ -113,47 +130,15 @@ func (e *editor) hasComment(list *node) bool {
 	return strings.ContainsAny(between+string(e.text[at:list.end]), "/#")
 }
 
-// serverAt returns the index of the server's command in tooltap's arguments, or -1.
-func serverAt(args []string) int {
-	for i := 0; i+1 < len(args); i++ {
-		switch args[i] {
-		case "--name":
-			i++ // a name may look like a flag
-		case "--":
-			return i + 1
-		case "--target":
-			if i+2 == len(args) && strings.ContainsAny(args[i+1], " \t") {
-				return i + 1
-			}
-		}
-	}
-	return -1
-}
-
-// runsTooltap recognises tooltap behind a launcher such as env or cmd /c.
-func runsTooltap(args []string) bool {
-	at := slices.IndexFunc(args, isTooltap)
-	return at >= 0 && serverAt(args[at+1:]) >= 0
+// isGone reports whether command is a full path, with nothing for a harness to fill in, that names no program.
+func isGone(command string) bool {
+	_, err := exec.LookPath(command) // which tries Windows's extensions
+	return err != nil && filepath.IsAbs(command) && !strings.ContainsAny(command, "$%")
 }
 
 // hides reports whether an entry's own PATH surely lacks the folder of program.
 func hides(path, program string) bool {
 	return path != "" && !strings.ContainsAny(path, "$%") && !slices.Contains(filepath.SplitList(path), filepath.Dir(program))
-}
-
-// isCommandLine tells "npx -y server", which some harnesses split into words,
-// from a path with a space in it, which may be a path on another machine.
-func isCommandLine(command string) bool {
-	words := strings.Fields(command)
-	if len(words) < 2 || !strings.ContainsAny(command, " \t") {
-		return false
-	}
-	if info, err := os.Stat(command); err == nil && !info.IsDir() {
-		return false
-	}
-	_, err := exec.LookPath(words[0])
-	return err == nil || !strings.ContainsAny(words[0], `/\`) || strings.ContainsAny(command[:1], `"'`) ||
-		len(words[1]) > 1 && words[1][0] == '-'
 }
 
 // label makes a server's name fit for a command line.
@@ -168,3 +153,10 @@ func label(name string) string {
 
 // quote writes a string of JSON, which is also one of TOML.
 func quote(text string) string { return string(jsonrpc.Quote(text)) }
+
+func quoteEach(texts []string) (quoted []string) {
+	for _, text := range texts {
+		quoted = append(quoted, quote(text))
+	}
+	return quoted
+}

@@ -36,6 +36,10 @@ func TestWrappedForms(t *testing.T) {
 		{"c.json", `"command": "/no/a --stdio", "args": []`, `"command": "/bin/tooltap", "args": [` + usual + `"--target", "/no/a --stdio"]`},
 		{"c.json", `"command": "C:\\Program Files\\a.exe"`, `"command": "/bin/tooltap", "args": [` + noArgs + `"--", "C:\\Program Files\\a.exe"]`},
 		{"c.json", "\"command\": \"a\", \"args\": [\r\n\t1]", "\"command\": \"/bin/tooltap\", \"args\": [\r\n\t" + strings.ReplaceAll(usual+`"--", "a", 1]`, " ", "\r\n\t")},
+		{"c.json", `"command": "${workspaceFolder:My App}/a"`, `"command": "/bin/tooltap", "args": [` + noArgs + `"--", "${workspaceFolder:My App}/a"]`},
+		{"c.json", `"command": "${input:my tool}", "args": ["b"]`, `"command": "/bin/tooltap", "args": [` + usual + `"--", "${input:my tool}", "b"]`},
+		{"c.json", `"command": "${NODE} a.js"`, `"command": "/bin/tooltap", "args": [` + noArgs + `"--target", "${NODE} a.js"]`},
+		{"c.json", `"command": "a", "args": ["/src/tooltap"]`, `"command": "/bin/tooltap", "args": [` + usual + `"--", "a", "/src/tooltap"]`},
 		{"c.toml", "  command = 'a' # why\nx = 1", "  command = \"/bin/tooltap\" # why\n  args = [" + noArgs + "\"--\", 'a']\nx = 1"},
 	} {
 		wantChange(t, Wrap(entry(c.file, c.plain), program), c.wrapped)
@@ -53,6 +57,8 @@ func TestUnwrapKeepsLaterEdits(t *testing.T) {
 		{"c.json", `"command": "tooltap", "args": [/* mine */` + noArgs + `,]`, `"command": "a", "args": [/* mine */]`},
 		{"c.json", "\"command\": \"tooltap\", \"args\": [\n  \"--name\", \"s\",\n  \"--\", \"a\"\n]", `"command": "a", "args": []`},
 		{"c.json", `"command": "C:\\bin\\ToolTap.exe", "args": ["--", "a", "b"]`, `"command": "a", "args": ["b"]`},
+		{"c.json", `"command": "tooltap", "args": ["--events=a", "--typo", "--name", "--", "--", "b", "c"]`, `"command": "b", "args": ["c"]`},
+		{"c.json", `"command": "tooltap", "args": ["--events", "default", "--target", "npx -y \"a b\""]`, `"command": "npx", "args": ["-y", "a b"]`},
 		{"c.toml", "command = 'tooltap' # one\nargs = [" + noArgs + "] # two\n", "command = \"a\" # one\n # two\n"},
 	} {
 		wantChange(t, Unwrap(entry(c.file, c.edited)), c.want)
@@ -69,6 +75,15 @@ func TestEntriesLeftAlone(t *testing.T) {
 		{wrap, `"command": "a", "args": "b"`, "not a list"},
 		{wrap, `"command": "npx -y", "args": ["a"]`, "more than a program"},
 		{wrap, `"command": "cmd", "args": ["/c", "tooltap", "--", "a"]`, "starts tooltap already"},
+		{wrap, `"command": "cmd", "args": ["/c", "tooltap", "record", "--target=a"]`, "starts tooltap already"},
+		{wrap, `"command": "sh", "args": ["-c", "exec '/my bin/tooltap' -- a"]`, "starts tooltap already"},
+		{wrap, `"command": "tooltap --events default -- a"`, "starts tooltap already"},
+		{wrap, `"command": "/home/${USER}/tooltap", "args": ["--", "a"]`, "wrapped already"},
+		{unwrap, `"command": "cmd", "args": ["/c", "tooltap", "--", "a"]`, "by hand"},
+		{unwrap, `"command": "tooltap", "args": ["--events", "default", "npm", "exec", "--", "a"]`, "by hand"},
+		{unwrap, `"command": "tooltap", "args": ["--events=default", "npx", "--", "a"]`, "by hand"},
+		{unwrap, `"command": "tooltap", "args": ["--name", "s", "record", "--output", "tape.json", "--", "a"]`, "by hand"},
+		{unwrap, `"command": "tooltap", "args": ["--target", "https://example.com/a b"]`, "by hand"},
 		{wrap, `"command": "a", "env": {"PATH": "/opt/node"}`, "would hide tooltap"},
 		{unwrap, `"command": "a", "args": ["--name", "n", "--events", "default"]`, "not wrapped"},
 		{unwrap, `"command": "tooltap", "args": ["record", "--output", "tape.json", "--", "a"]`, "by hand"},

@@ -196,6 +196,8 @@ func TestDoctorExplainsEndpoints(t *testing.T) {
 	go func() { _ = onlyGRPC.Serve(listener) }()
 	t.Cleanup(onlyGRPC.Stop)
 	t.Cleanup(onlyHTTP.Close)
+	website := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<!doctype html>") }))
+	t.Cleanup(website.Close)
 
 	const useGRPC = "OTEL_EXPORTER_OTLP_PROTOCOL=grpc"
 	for name, c := range map[string]struct {
@@ -207,6 +209,7 @@ func TestDoctorExplainsEndpoints(t *testing.T) {
 		"401":          {[]string{collector(refuse(401))}, "Fix: set OTEL_EXPORTER_OTLP_HEADERS"},
 		"503":          {[]string{collector(refuse(503))}, "Fix: look at the collector's log"},
 		"wrong path":   {[]string{otlpAt + onlyHTTP.URL + "/v1/traces"}, "it is a base URL"},
+		"web page":     {[]string{otlpAt + website.URL}, "Fix: name the collector's OTLP port"},
 		"gRPC port":    {[]string{otlpAt + "http://" + listener.Addr().String()}, "OTEL_EXPORTER_OTLP_PROTOCOL=grpc"},
 		"HTTP port":    {[]string{otlpAt + onlyHTTP.URL, useGRPC}, "OTEL_EXPORTER_OTLP_PROTOCOL=http/protobuf"},
 		"no TLS":       {[]string{otlpAt + "https://" + onlyHTTP.Listener.Addr().String()}, "Fix: begin the endpoint with http://"},
@@ -269,12 +272,31 @@ func TestDoctorListsServers(t *testing.T) {
 	wantContains(t, "the diagnosis", p.doctor(0), "good: wrapped", "the harness fills in")
 }
 
+func TestDoctorKnowsTooltapBehindALauncher(t *testing.T) {
+	p := newPatient(t)
+	p.cursor(map[string]doctorEntry{"files": {Command: "cmd", Args: []string{"/c", "tooltap", "--events", "default", "--", "a"}}})
+	wantContains(t, "the diagnosis", p.doctor(0), "files: wrapped within another command")
+}
+
+func TestDoctorFollowsWhatCodexPassesOn(t *testing.T) {
+	p := newPatient(t, otlpAt+otlpfake.New(t).URL)
+	config := filepath.Join(p.home, ".codex", "config.toml")
+	entry := fmt.Sprintf("[mcp_servers.files]\ncommand = %q\nargs = ['--', %q]\n", testkit.Binary(t), testkit.Server()[0])
+	p.write(config, entry)
+	wantContains(t, "the diagnosis", p.doctor(2), "Set only in this shell", "No sink is on")
+	p.write(config, entry+"env_vars = ['OTEL_EXPORTER_OTLP_ENDPOINT']")
+	p.doctor(0)
+}
+
 func TestDoctorFindsBrokenEntries(t *testing.T) {
 	gone := filepath.Join(t.TempDir(), "tooltap")
 	for want, spoil := range map[string]func(*doctorEntry){
 		"The harness cannot start": func(e *doctorEntry) { e.Command = gone },
 		"to the PATH":              func(e *doctorEntry) { e.Command, e.Env = "tooltap", map[string]string{"PATH": filepath.Dir(gone)} },
 		"cannot start the server":  func(e *doctorEntry) { e.Args[3] = gone },
+		`server "absent-program"`:  func(e *doctorEntry) { e.Args = append(e.Args[:2], "--target", "absent-program a") },
+		`server "PIN=(hidden)"`:    func(e *doctorEntry) { e.Args = append(e.Args[:2], "--target", "PIN=1234 a") },
+		"and more follows":         func(e *doctorEntry) { e.Args = append(e.Args[:2], "--target", "npx a", "b") },
 		"no server is named":       func(e *doctorEntry) { e.Args = e.Args[:3] },
 		"unknown flag: --evnts":    func(e *doctorEntry) { e.Args[0] = "--evnts" },
 		"No sink is on":            func(e *doctorEntry) { e.Args = e.Args[2:] },

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -167,6 +168,33 @@ func TestWrappedCommandLineRuns(t *testing.T) {
 	}
 	d.run(0, "unwrap", path)
 	d.wantFile(path, original)
+}
+
+func TestWrapMendsEntriesOfABinaryThatMoved(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	gone, _ := json.Marshal(filepath.Join(t.TempDir(), "tooltap"))
+	path := d.put("~/.cursor/mcp.json", `{"mcpServers":{"a":{"command":`+string(gone)+`,"args":["--record-args","--","server"]}}}`)
+	wantContains(t, "the diagnosis", d.run(1, "doctor"), "Fix: run `tooltap wrap`")
+	d.run(0, "wrap", "--yes")
+	d.wantEntry(path, "mcpServers.a", testkit.Binary(t), "--record-args", "--", "server")
+	wantContains(t, "the output", d.run(0, "wrap"), "Nothing to wrap")
+}
+
+// Taking "npx" for a flag's value would leave "a" as the command.
+func TestUnwrapKnowsEveryFlagThatTakesNoValue(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t)
+	switches := regexp.MustCompile(`(?m)^      (--[a-z-]+)  `).FindAllStringSubmatch(d.run(0, "--help"), -1)
+	if len(switches) == 0 {
+		t.Fatal("the help lists no flag without a value")
+	}
+	for _, flag := range switches {
+		config := `{"mcpServers":{"a":{"command":"tooltap","args":["` + flag[1] + `","npx","--","a"]}}}`
+		path := d.put(".mcp.json", config)
+		wantContains(t, "the output", d.run(0, "unwrap", path), "edit it by hand")
+		d.wantFile(path, config)
+	}
 }
 
 func TestWrapAsks(t *testing.T) {
