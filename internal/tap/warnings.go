@@ -1,6 +1,7 @@
 package tap
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/redact"
+	"github.com/tooltap/tooltap/sink/spool"
 )
 
 const (
@@ -42,12 +44,14 @@ func (w *warnings) print(err error) { w.queue(term.Clean(w.rules.Text(err.Error(
 
 // first prints only the first trouble of each sink. An error's first word says
 // whose it is, and "otlp-traces" and "otlp-logs" are one sink to the user.
+// The total of its losses is always printed, since that first line may be of an outage.
 func (w *warnings) first(err error) {
 	subject := err.Error()
 	if end := strings.IndexAny(subject, "-: "); end > 0 {
 		subject = subject[:end]
 	}
-	if _, warned := w.subject.LoadOrStore(subject, true); !warned {
+	_, total := errors.AsType[*spool.LossError](err)
+	if _, warned := w.subject.LoadOrStore(subject, true); !warned || total {
 		w.print(err)
 	}
 }

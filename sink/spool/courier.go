@@ -29,7 +29,14 @@ type courier struct {
 	mark    bookmark
 	due     int64 // the events before this ordinal have lingered
 	lastErr error // of the latest attempt
+	lost    int   // events that it had to pass over
 }
+
+// A LossError is the last warning about a destination that lost events. It
+// matters most to one that takes no report, and so is told in no other way.
+type LossError struct{ Events int }
+
+func (e *LossError) Error() string { return fmt.Sprintf("events lost in all: %d", e.Events) }
 
 // errInterrupted says that delivery was stopped from outside, and can go on later.
 var errInterrupted = errors.New("time ran out")
@@ -39,6 +46,9 @@ func isInterruption(err error) bool { return errors.Is(err, errInterrupted) }
 // deliver returns nil once the destination is done with the run.
 func (c *courier) deliver(ctx context.Context) error {
 	err := c.sendAll(ctx)
+	if c.lost > 0 {
+		c.warn(c.destination.Name, &LossError{c.lost})
+	}
 	if err == nil && c.sink != nil {
 		err = c.retry(ctx, func() error { return call(ctx, func() error { return c.sink.Close(ctx) }) })
 	}
@@ -147,6 +157,7 @@ func (c *courier) send(ctx context.Context, b batch) error {
 		}
 	}
 	c.cursor.update(func(s *cursorState) { s.Next, s.Lost = b.next, s.Lost+b.lost-reported })
+	c.lost += b.lost
 	c.backoff.failures = 0
 	c.advanced(delivered)
 	return nil
