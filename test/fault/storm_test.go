@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	seed   = flag.Uint64("seed", 1, "of TestStorm's kills and outages")
+	seed   = flag.Uint64("seed", 1, "of the kills, outages and traffic")
 	runs   = flag.Int("runs", 200, "in TestStorm")
 	strict = flag.Bool("strict", false, "never put off a kill in TestStorm; needs an idle machine")
 )
@@ -225,6 +225,10 @@ func (w *weather) intercept(reply http.ResponseWriter, r *http.Request, accept f
 	const spell = 5
 	random := rand.New(rand.NewPCG(*seed, w.stream+w.requests.Add(1)/spell))
 	kind := max(random.IntN(kinds+3)-3, fair) // fair half of the time
+	return w.inflict(kind, random, reply, r, accept)
+}
+
+func (w *weather) inflict(kind int, random *rand.Rand, reply http.ResponseWriter, r *http.Request, accept func()) bool {
 	w.seen[kind].Add(1)
 	switch kind {
 	case outage:

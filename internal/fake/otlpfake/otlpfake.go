@@ -41,6 +41,7 @@ const (
 // Options configures [Start]. The zero value keeps everything and has no TLS.
 type Options struct {
 	CountOnly bool // keep nothing but [Server.Counts]
+	Distinct  bool // leave exact resends out of the counts
 	TLS       *tls.Config
 }
 
@@ -60,6 +61,7 @@ type Server struct {
 	mu        sync.Mutex
 	intercept Interceptor
 	counts    Counts
+	seen      digests // nil unless resends are left out
 	bodies    [][]byte
 	spans     []Span
 	logs      []Log
@@ -84,6 +86,9 @@ func Start(options Options) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{URL: "http://" + listener.Addr().String(), countOnly: options.CountOnly, grpc: grpc.NewServer()}
+	if options.Distinct {
+		s.seen = digests{}
+	}
 	coltrace.RegisterTraceServiceServer(s.grpc, traceService{server: s})
 	collogs.RegisterLogsServiceServer(s.grpc, logsService{server: s})
 	colmetrics.RegisterMetricsServiceServer(s.grpc, metricsService{server: s})

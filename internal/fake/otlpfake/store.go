@@ -2,6 +2,7 @@ package otlpfake
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/hex"
 	"iter"
 	"slices"
@@ -19,7 +20,7 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-// Counts says how much arrived. What was sent twice counts twice.
+// Counts says how much arrived. What was sent twice counts twice, but see [Options].
 type Counts struct {
 	Requests  int // accepted or not
 	Spans     int
@@ -113,18 +114,21 @@ func (s *Server) store(signal string, body []byte) error {
 		}
 		s.bodies = append(s.bodies, body)
 	}
-	s.counts.add(signal, body)
+	s.counts.add(signal, body, s.seen)
 	return nil
 }
 
 // add counts without decoding, so that a benchmark's backend leaves the CPU to
 // the contenders. The three signals nest alike.
-func (c *Counts) add(signal string, body []byte) {
+func (c *Counts) add(signal string, body []byte, seen digests) {
 	const resources, scopes, items, spanName = 1, 2, 2, 5
 	count := map[string]*int{Traces: &c.Spans, Logs: &c.Logs, Metrics: &c.Metrics}[signal]
 	for resource := range fields(body, resources) {
 		for scope := range fields(resource, scopes) {
 			for item := range fields(scope, items) {
+				if seen.repeats(item) {
+					continue
+				}
 				*count++
 				for name := range fields(item, spanName) {
 					if signal == Traces && bytes.HasPrefix(name, []byte("tools/call ")) {
@@ -135,6 +139,19 @@ func (c *Counts) add(signal string, body []byte) {
 			}
 		}
 	}
+}
+
+// digests remember items in little memory.
+type digests map[[16]byte]struct{}
+
+// repeats reports whether d has met the item before. A nil d meets nothing.
+func (d digests) repeats(item []byte) bool {
+	if d == nil {
+		return false
+	}
+	sum, before := sha256.Sum256(item), len(d)
+	d[[16]byte(sum[:])] = struct{}{}
+	return len(d) == before
 }
 
 // fields yields each length-prefixed field of a message that has the number.
