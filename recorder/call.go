@@ -9,6 +9,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/tally"
 	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink"
 )
@@ -46,7 +47,7 @@ func (c *call) tool() string {
 func (o *observer) begin(direction sink.Direction, m jsonrpc.Message, origin Origin) *call {
 	c := &call{Call: &sink.Call{
 		Number: o.calls, Method: clip(m.Method), RequestID: clip(m.ID.Text()), Start: o.now,
-		FromServer: direction == sink.ToClient, Mocked: o.mocked || origin.Mocked,
+		FromServer: direction == sink.ToClient, Mocked: o.recorder.config.Mocked || origin.Mocked,
 	}}
 	setTraceContext(c.Call, m.Params, origin)
 	switch name := m.Params.Get("name").Str; {
@@ -96,7 +97,7 @@ func (o *observer) complete(c *call, end ending) {
 	case c.started == nil:
 		e.Payload = &sink.RequestCompleted{Prompt: c.prompt, IsError: end.failed, ErrorCode: end.code, Outcome: end.outcome}
 	case end.outcome != "":
-		e.Payload = c.started.Unanswered(end.outcome, took)
+		e.Payload = tally.Unanswered(c.started, end.outcome, took)
 	default:
 		failed := end.failed || string(end.result.Member("isError")) == "true"
 		completed := &sink.ToolCompleted{

@@ -32,7 +32,7 @@ func Example() {
 	defer rec.Close(context.Background())
 
 	// A relay calls Observe with each chunk, just before it forwards it.
-	session := rec.Open(sink.Stdio, false)
+	session := rec.Open(sink.Stdio)
 	session.Observe(sink.ToServer, []byte(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`+"\n"))
 	session.Observe(sink.ToClient, []byte(`{"jsonrpc":"2.0","id":1,"result":{"tools":[{"name":"search"},{"name":"erase"}]}}`+"\n"))
 	session.Observe(sink.ToServer, []byte(`{"jsonrpc":"2.0","id":2,"method":"tools/call",`))

@@ -49,7 +49,7 @@ func newTap(t *testing.T, config Config) *tap {
 	}
 	config.Sinks["events"], config.MessageSinks = &p.events, map[string]sink.MessageSink{"messages": &p.messages}
 	config.FallbackName = "command"
-	p.Session = New(config).Open(sink.Stdio, false)
+	p.Session = New(config).Open(sink.Stdio)
 	return p
 }
 

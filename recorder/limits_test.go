@@ -11,13 +11,14 @@ import (
 
 	"github.com/tooltap/tooltap/coverage"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/tally"
 	"github.com/tooltap/tooltap/sink"
 )
 
 func TestMessageSizeLimit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := &tap{t: t} // with no message sink, for which all this would be scrubbed
-		p.Session = New(Config{Sinks: map[string]sink.Sink{"events": &p.events}}).Open(sink.Stdio, false)
+		p.Session = New(Config{Sinks: map[string]sink.Sink{"events": &p.events}}).Open(sink.Stdio)
 		text := strings.Repeat("x", jsonrpc.MaxMessage-len(resultLine(1, `""`)))
 		p.client(callLine(1, "largest", "{}") + "\n" + callLine(10, "larger", "{}"))
 		p.server(resultLine(1, `"`+text+`"`))
@@ -114,14 +115,14 @@ func TestOldestPendingCallMakesRoom(t *testing.T) {
 
 func TestToolNamesAreBounded(t *testing.T) {
 	p := newTap(t, Config{})
-	tools := make([]string, coverage.MaxTools+2)
+	tools := make([]string, tally.MaxTools+2)
 	for i := range tools {
 		tools[i] = fmt.Sprintf(`{"name":"%d"}`, i)
 	}
 	p.client(`{"id":1,"method":"tools/list"}`)
 	p.server(resultLine(1, `{"tools":[`+strings.Join(tools, ",")+`]}`))
 	p.client(callLine(2, "one more", "{}"))
-	if _, report := p.finish(); len(report.ToolsSeen) != coverage.MaxTools || report.Coverage.Missed.Untracked != 3 {
+	if _, report := p.finish(); len(report.ToolsSeen) != tally.MaxTools || report.Coverage.Missed.Untracked != 3 {
 		t.Errorf("%d tools, missed %+v", len(report.ToolsSeen), report.Coverage.Missed)
 	}
 }
@@ -156,7 +157,7 @@ func TestBurstLargerThanASinksQueueIsDelivered(t *testing.T) {
 		const chunks, calls = 40, 1000
 		var events memory[sink.Event]
 		r := New(Config{Sinks: map[string]sink.Sink{"events": &events}})
-		session := r.Open(sink.Stdio, false)
+		session := r.Open(sink.Stdio)
 		for range chunks {
 			session.Observe(sink.ToServer, []byte(strings.Repeat(callLine(1, "a", "{}")+"\n", calls)))
 			session.Observe(sink.ToClient, []byte(strings.Repeat(resultLine(1, "{}")+"\n", calls)))

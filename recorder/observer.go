@@ -8,6 +8,7 @@ import (
 
 	"github.com/tooltap/tooltap/coverage"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/tally"
 	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink"
 )
@@ -17,7 +18,6 @@ type observer struct {
 	recorder  *Recorder
 	id        string
 	transport sink.Transport
-	mocked    bool
 
 	lines   [3]jsonrpc.Lines // by direction
 	text    [3]redact.Lines  // by direction, for lines that are no messages
@@ -31,11 +31,11 @@ type observer struct {
 	protocol   string
 	nextCursor *string // continues the chain of tool pages that began with no cursor
 	missed     coverage.Missed
-	ledger     sink.Ledger
+	ledger     tally.Ledger
 }
 
-func newObserver(r *Recorder, transport sink.Transport, mocked bool) *observer {
-	o := &observer{recorder: r, id: randomHex(16), transport: transport, mocked: mocked}
+func newObserver(r *Recorder, transport sink.Transport) *observer {
+	o := &observer{recorder: r, id: randomHex(16), transport: transport}
 	for direction := range o.lines {
 		o.text[direction].Rules = r.config.Rules
 		o.lines[direction].Each = func(line []byte, err error) { o.line(sink.Direction(direction), line, err, Origin{}) }

@@ -2,9 +2,14 @@
 //
 // Make a [Recorder] with [New], [Recorder.Open] a [Session] for each
 // conversation, and give it the bytes that pass with [Session.Observe]. That
-// only copies them into a bounded buffer. One parser goroutine frames, pairs,
-// redacts and counts, and each sink has a goroutine of its own, so nothing in
-// recording can block, crash or alter the traffic.
+// only copies them into a bounded buffer.
+//
+//	Observe ─► inbox ─► parser ─► a queue for each sink ─► sink.Sink, sink.MessageSink
+//
+// One parser goroutine frames, pairs, redacts and counts, and each sink has a
+// goroutine of its own, so nothing in recording can block, crash or alter the
+// traffic. What does not fit the buffer or a queue is dropped, and counted in
+// the report that ends the session.
 package recorder
 
 import (
@@ -38,6 +43,8 @@ type Config struct {
 	// Rules scrub those values and all messages; nil means the built-in rules.
 	Rules *redact.Rules
 
+	// Mocked says that no real server answers. [Origin] says so of one request.
+	Mocked bool
 	// Warn gets the first trouble of each sink, from any goroutine; nil discards it.
 	Warn func(error)
 }
@@ -48,8 +55,8 @@ type Recorder struct {
 	inbox  *inbox // nil if there is no sink
 	done   chan struct{}
 
-	eventQueues   []*sink.Queue[sink.Event]
-	messageQueues []*sink.Queue[sink.Message]
+	eventQueues   []*queue[sink.Event]
+	messageQueues []*queue[sink.Message]
 
 	// Owned by the parser goroutine.
 	open     map[*observer]struct{}
@@ -65,10 +72,10 @@ func New(config Config) *Recorder {
 	}
 	r := &Recorder{config: config, done: make(chan struct{}), open: map[*observer]struct{}{}}
 	for name, s := range config.Sinks {
-		r.eventQueues = append(r.eventQueues, sink.Isolate[sink.Event](name, s, config.Warn))
+		r.eventQueues = append(r.eventQueues, isolate(name, s, eventCargo, config.Warn))
 	}
 	for name, s := range config.MessageSinks {
-		r.messageQueues = append(r.messageQueues, sink.Isolate[sink.Message](name, s, config.Warn))
+		r.messageQueues = append(r.messageQueues, isolate(name, s, messageCargo, config.Warn))
 	}
 	if len(r.eventQueues)+len(r.messageQueues) > 0 {
 		r.inbox = newInbox()
@@ -98,11 +105,11 @@ func (r *Recorder) Close(ctx context.Context) {
 			}
 		})
 	}
-	for _, queue := range r.eventQueues {
-		closeQueue(queue.Close)
+	for _, q := range r.eventQueues {
+		closeQueue(q.close)
 	}
-	for _, queue := range r.messageQueues {
-		closeQueue(queue.Close)
+	for _, q := range r.messageQueues {
+		closeQueue(q.close)
 	}
 	closing.Wait()
 }
@@ -146,13 +153,13 @@ func (r *Recorder) publish(synced []chan<- struct{}) {
 		}
 	}
 	if len(r.events) > 0 {
-		for _, queue := range r.eventQueues {
-			queue.Push(r.events, nil)
+		for _, q := range r.eventQueues {
+			q.push(r.events, nil)
 		}
 	}
 	if len(r.messages) > 0 || sent != nil {
-		for _, queue := range r.messageQueues {
-			queue.Push(r.messages, sent)
+		for _, q := range r.messageQueues {
+			q.push(r.messages, sent)
 		}
 	}
 	clear(r.events)

@@ -221,10 +221,10 @@ func TestPanicCostsOneMessage(t *testing.T) {
 func TestSessionsAreConcurrentSafe(t *testing.T) {
 	const sessions, calls = 8, 200
 	var events memory[sink.Event]
-	r := New(Config{Sinks: map[string]sink.Sink{"events": &events}})
+	r := New(Config{Mocked: true, Sinks: map[string]sink.Sink{"events": &events}})
 	var running sync.WaitGroup
 	for range sessions {
-		s := r.Open(sink.HTTP, true)
+		s := r.Open(sink.HTTP)
 		for id := range calls {
 			running.Go(func() {
 				whole(s, sink.ToServer, callLine(id, fmt.Sprint(id%3), "{}"))
@@ -251,7 +251,7 @@ func TestSessionsAreConcurrentSafe(t *testing.T) {
 
 func TestNoSinkCostsNothing(t *testing.T) {
 	r := New(Config{})
-	s, chunk := r.Open(sink.Stdio, false), []byte("{}\n")
+	s, chunk := r.Open(sink.Stdio), []byte("{}\n")
 	if allocations := testing.AllocsPerRun(10, func() { s.Observe(sink.ToServer, chunk) }); allocations > 0 {
 		t.Errorf("Observe allocates %v times", allocations)
 	}

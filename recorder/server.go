@@ -10,6 +10,7 @@ import (
 
 	"github.com/tooltap/tooltap/coverage"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/tally"
 	"github.com/tooltap/tooltap/sink"
 )
 
@@ -42,7 +43,7 @@ func (o *observer) toolsListed(r *request, result jsonrpc.Object) {
 		name := tool.Get("name").Str
 		switch {
 		case name == "":
-		case len(page.Tools) == coverage.MaxTools:
+		case len(page.Tools) == tally.MaxTools:
 			o.missed.Untracked++
 		default:
 			page.Tools = append(page.Tools, coverage.Definition{

@@ -28,11 +28,11 @@ type Origin struct {
 	Mocked bool
 }
 
-// Open starts a session. mocked says that no real server answers any of it.
-func (r *Recorder) Open(transport sink.Transport, mocked bool) *Session {
+// Open starts a session.
+func (r *Recorder) Open(transport sink.Transport) *Session {
 	s := &Session{recorder: r}
 	if r.inbox != nil {
-		s.observer = newObserver(r, transport, mocked)
+		s.observer = newObserver(r, transport)
 		s.put(entry{op: opOpen}, nil)
 	}
 	return s

@@ -1,4 +1,4 @@
-package sink
+package sink_test
 
 import (
 	"bytes"
@@ -11,18 +11,22 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
+	"github.com/tooltap/tooltap/internal/tally"
+	"github.com/tooltap/tooltap/sink"
 )
 
 // frozen returns the sample of format version 1, which no release may need to
 // change. Its session was killed after the fifth line.
-func frozen(t testing.TB) (lines [][]byte, events []Event) {
+func frozen(t testing.TB) (lines [][]byte, events []sink.Event) {
 	t.Helper()
 	sample, err := os.ReadFile("testdata/events-v1.jsonl")
 	if err != nil {
 		t.Fatal(err)
 	}
 	lines = slices.Collect(bytes.Lines(bytes.ReplaceAll(sample, []byte("\r"), nil)))
-	events = make([]Event, len(lines))
+	events = make([]sink.Event, len(lines))
 	for i, line := range lines {
 		if err := events[i].UnmarshalJSON(line); err != nil {
 			t.Fatal(err)
@@ -31,7 +35,7 @@ func frozen(t testing.TB) (lines [][]byte, events []Event) {
 	return lines, events
 }
 
-func encode(t testing.TB, events ...Event) string {
+func encode(t testing.TB, events ...sink.Event) string {
 	t.Helper()
 	var lines []byte
 	for _, e := range events {
@@ -63,7 +67,7 @@ func TestIDsAreFrozenAndDistinct(t *testing.T) {
 		t.Errorf("ID = %s, want %s", got, want)
 	}
 	next := events[3]
-	next.Call = &Call{Number: 99}
+	next.Call = &sink.Call{Number: 99}
 	ids := map[string]bool{next.ID(): true}
 	for _, e := range events {
 		ids[e.ID()] = true
@@ -80,8 +84,8 @@ func TestDecodingNamesTheFault(t *testing.T) {
 		`{"v":1,"type":"tool.started","payload":{}}`: `has no "call"`,
 		`{"v":1,"type":"tool.sta`:                    "unexpected EOF",
 	} {
-		err := new(Event).UnmarshalJSON([]byte(line))
-		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, ErrUnknownType) != strings.Contains(want, "unknown") {
+		err := new(sink.Event).UnmarshalJSON([]byte(line))
+		if err == nil || !strings.Contains(err.Error(), want) || errors.Is(err, sink.ErrUnknownType) != strings.Contains(want, "unknown") {
 			t.Errorf("%s: error %v, want %q", line, err, want)
 		}
 	}
@@ -91,13 +95,13 @@ func TestLedgerClosesAKilledSessionFromAnyCheckpoint(t *testing.T) {
 	_, events := frozen(t)
 	recorded, closing := events[:5], events[5:]
 	for checkpoint := range len(recorded) + 1 {
-		var before, after Ledger
+		var before, after tally.Ledger
 		for _, e := range recorded[:checkpoint] {
 			before.Add(e)
 		}
-		stored, err := json.Marshal(before, tolerant)
+		stored, err := json.Marshal(before, jsonrpc.Tolerant)
 		if err == nil {
-			err = json.Unmarshal(stored, &after, tolerant)
+			err = json.Unmarshal(stored, &after, jsonrpc.Tolerant)
 		}
 		if err != nil {
 			t.Fatalf("checkpoint %d: %v", checkpoint, err)
@@ -105,28 +109,28 @@ func TestLedgerClosesAKilledSessionFromAnyCheckpoint(t *testing.T) {
 		for _, e := range recorded[checkpoint:] {
 			after.Add(e)
 		}
-		got := after.Close(Software{Name: "tooltap", Version: "1.0.0"}, true)
+		got := after.Close(sink.Software{Name: "tooltap", Version: "1.0.0"}, true)
 		if diff := cmp.Diff(encode(t, closing...), encode(t, got...)); diff != "" {
 			t.Errorf("checkpoint %d: %s", checkpoint, diff)
 		}
 	}
 }
 
-// FuzzEvent checks that whatever decodes is safe to fold, queue and write again.
+// FuzzEvent checks that whatever decodes is safe to fold and write again.
 func FuzzEvent(f *testing.F) {
 	lines, _ := frozen(f)
 	for _, line := range lines {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line []byte) {
-		var e, again Event
+		var e, again sink.Event
 		if e.UnmarshalJSON(line) != nil {
 			return
 		}
-		var ledger Ledger
+		var ledger tally.Ledger
 		ledger.Add(e)
-		if closing := ledger.Close(Software{}, true); !closing[len(closing)-1].closing() || e.weight() < itemBytes {
-			t.Errorf("closing events %v, weight %d", closing, e.weight())
+		if closing := ledger.Close(sink.Software{}, true); closing[len(closing)-1].Payload.Type() != sink.TypeReport {
+			t.Errorf("closing events %v end in no report", closing)
 		}
 		written, err := e.AppendLine(nil)
 		if err != nil {

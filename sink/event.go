@@ -170,14 +170,3 @@ func (*RequestCompleted) Type() Type { return TypeRequestCompleted }
 
 // Type implements [Payload].
 func (*Report) Type() Type { return TypeReport }
-
-// WithUndelivered returns e with lost events added to its count, if it is a
-// report. Whatever loses events on the way to a sink calls it.
-func (e Event) WithUndelivered(lost int) Event {
-	if report, ok := e.Payload.(*Report); ok && lost > 0 {
-		counted := *report
-		counted.Coverage.Missed.Undelivered += lost
-		e.Payload = &counted
-	}
-	return e
-}

@@ -42,11 +42,3 @@ type Message struct {
 	// Missed is set on End: the messages that the sink was not given.
 	Missed int
 }
-
-// WithUndelivered returns m with lost messages added to its count, if it is an [End].
-func (m Message) WithUndelivered(lost int) Message {
-	if m.Kind == End {
-		m.Missed += lost
-	}
-	return m
-}

@@ -81,13 +81,13 @@ func (p *reverse) serve(w reply, r *request) {
 // belongs to no session that we know.
 func (p *reverse) sessionOf(r *request) *lease[*recorder.Session] {
 	if r.opensSession() {
-		return newLease(p.route.Recorder.Open(sink.HTTP, p.route.Mocked))
+		return newLease(p.route.Recorder.Open(sink.HTTP))
 	}
 	l, _ := p.sessions.acquire(r.sessionID, func() (*recorder.Session, error) {
 		if len(r.body) == 0 && (r.sessionID == sessionless || r.Method != http.MethodGet) {
 			return nil, errNoSession
 		}
-		return p.route.Recorder.Open(sink.HTTP, p.route.Mocked), nil
+		return p.route.Recorder.Open(sink.HTTP), nil
 	})
 	return l
 }

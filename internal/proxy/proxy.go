@@ -45,8 +45,6 @@ type Front interface {
 type Route struct {
 	Target   Target
 	Recorder *recorder.Recorder
-	// Mocked says that no real server answers.
-	Mocked bool
 	// Stderr gets the server's free text. An [os.File] is handed to it as it is.
 	Stderr io.Writer
 	// ObserveStderr shows that text to the recorder too. The server then gets a pipe.
@@ -81,5 +79,5 @@ func (r Route) Open(transport sink.Transport) (Link, error) {
 	if err != nil {
 		return Link{}, err
 	}
-	return Link{Conn: conn, Session: r.Recorder.Open(transport, r.Mocked)}, nil
+	return Link{Conn: conn, Session: r.Recorder.Open(transport)}, nil
 }

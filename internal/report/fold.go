@@ -23,7 +23,7 @@ const (
 
 // A fold turns the events of many sessions, in any order, into a [Report].
 //
-// It keeps no [sink.Ledger] for each session: most sessions are killed, so
+// It keeps no [tally.Ledger] for each session: most sessions are killed, so
 // their tallies would all stay in memory until the last log has been read.
 type fold struct {
 	Options

@@ -1,7 +1,7 @@
 // Package report sums up event logs: which tools were used, how they fared,
 // and what the unused ones cost.
 //
-// [Read] streams logs into a [Report], with one [coverage.Tally] for each
+// [Read] streams logs into a [Report], with one [tally.Tally] for each
 // server. The report can then be written as text, as JSON or as a web page.
 package report
 

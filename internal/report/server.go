@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/tooltap/tooltap/coverage"
+	"github.com/tooltap/tooltap/internal/tally"
 	"github.com/tooltap/tooltap/sink"
 )
 
@@ -14,7 +15,7 @@ const maxVersions = 20
 // A server accumulates a [Server].
 type server struct {
 	Server
-	tally     coverage.Tally
+	tally     tally.Tally
 	versions  map[string][]Version // by tool, in the order of LastSeen
 	versionAt time.Time            // when Server.Version was reported
 	// When the first whole list ended, and when the last session that saw one began to list.
@@ -31,7 +32,7 @@ func (s *server) add(e sink.Event) {
 		s.advertise(listing{e.Time, payload})
 	case *sink.ToolCompleted:
 		s.tally.Call(payload.Tool, payload.Started.ArgKeys)
-		sink.Count(&s.tally, e)
+		s.tally.Count(e)
 		if e.Call.Mocked {
 			s.Mocked++
 		}
@@ -55,7 +56,7 @@ func (s *server) advertise(list listing) {
 // remember notes a sighting of a definition, and reports whether it is the tool's latest.
 func (s *server) remember(definition coverage.Definition, at time.Time) bool {
 	versions, known := s.versions[definition.Name]
-	if !known && len(s.versions) >= coverage.MaxTools {
+	if !known && len(s.versions) >= tally.MaxTools {
 		return true // for the tally to count as untracked
 	}
 	i := slices.IndexFunc(versions, func(v Version) bool { return v.Hash == definition.Hash })
@@ -86,7 +87,8 @@ func (s *server) close(session session, earlier []listing, missed coverage.Misse
 	if session.listedAll {
 		s.lastWhole = max(s.lastWhole, session.firstListed)
 	}
-	s.tally.Miss(missed.Plus(coverage.Missed{Undelivered: session.missing()}))
+	missed.Undelivered += session.missing()
+	s.tally.Miss(missed)
 }
 
 func (s *server) summary() Server {

@@ -82,10 +82,10 @@ func (t Tap) Run() (int, error) {
 		Sinks: sinks.events, MessageSinks: sinks.messages,
 		Name: t.Config.Name, FallbackName: t.Name, Recorder: software(t.Version),
 		RecordArgs: bool(t.Config.RecordArgs), RecordResults: bool(t.Config.RecordResults),
-		Rules: t.Config.Rules, Warn: warnings.first,
+		Rules: t.Config.Rules, Mocked: t.Mocked, Warn: warnings.first,
 	})
 	exit, err := t.Front.Serve(proxy.Route{
-		Target: t.Target, Recorder: rec, Mocked: t.Mocked,
+		Target: t.Target, Recorder: rec,
 		Stderr: cmp.Or[io.Writer](t.Stderr, os.Stderr), ObserveStderr: sinks.wantStderr,
 		Hold: t.Recording.hold(warnings),
 	}, signals)

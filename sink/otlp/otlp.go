@@ -31,7 +31,7 @@ const (
 type Export struct {
 	// Destinations holds "otlp-traces" and "otlp-logs", if they are on.
 	Destinations []sink.Destination
-	// Metrics is nil if they are off. It belongs behind [sink.Isolate].
+	// Metrics is nil if they are off. It goes to the recorder, not the spool.
 	Metrics sink.Sink
 	// Signals describes traces, logs and metrics, whether on or off.
 	Signals []Signal

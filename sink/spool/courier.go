@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/tooltap/tooltap/internal/tally"
 	"github.com/tooltap/tooltap/sink"
 )
 
@@ -142,7 +143,7 @@ func (c *courier) send(ctx context.Context, b batch) error {
 		err := c.retry(ctx, func() error {
 			if isReport(first) {
 				reported = c.cursor.get().Lost + b.lost
-				b.events[0] = first.WithUndelivered(reported)
+				b.events[0] = tally.WithUndelivered(first, reported)
 			}
 			return call(ctx, func() error { return c.sink.Send(ctx, b.events) })
 		})

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"github.com/tooltap/tooltap/internal/tally"
 )
 
 // testdata/v1 is a killed run in format 1, and is never to be regenerated. Its
@@ -26,7 +28,7 @@ func TestFrozenSample(t *testing.T) {
 	events.answered(3)
 	events.end(true)
 	last := len(events.all) - 1
-	events.all[last] = events.all[last].WithUndelivered(1)
+	events.all[last] = tally.WithUndelivered(events.all[last], 1)
 	traces.want(t, events.all[5:])
 	aer.want(t, nil)
 	if len(traces.notes) != 1 || traces.notes[0] != `"opened"` {

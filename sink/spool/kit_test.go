@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/tooltap/tooltap/internal/tally"
 	"github.com/tooltap/tooltap/sink"
 )
 
@@ -126,7 +127,7 @@ func encode(t testing.TB, events []sink.Event) string {
 // A script makes one session's events, as the recorder would.
 type script struct {
 	session string
-	ledger  sink.Ledger
+	ledger  tally.Ledger
 	calls   int
 	all     []sink.Event
 }

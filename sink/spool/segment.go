@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/tooltap/tooltap/internal/tally"
 	"github.com/tooltap/tooltap/sink"
 )
 
@@ -38,7 +39,7 @@ type header struct {
 var headerOptions = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
 
 // sessions holds the ledger of each session that has had no report yet.
-type sessions map[string]*sink.Ledger
+type sessions map[string]*tally.Ledger
 
 func (s sessions) add(e sink.Event) {
 	if isReport(e) {
@@ -46,7 +47,7 @@ func (s sessions) add(e sink.Event) {
 		return
 	}
 	if s[e.Session] == nil {
-		s[e.Session] = &sink.Ledger{}
+		s[e.Session] = &tally.Ledger{}
 	}
 	s[e.Session].Add(e)
 }

@@ -149,7 +149,7 @@ func (s *Spool) Close(ctx context.Context) error {
 	return nil
 }
 
-// Remaining says what Close left undelivered. A [sink.Queue] that runs out of
+// Remaining says what Close left undelivered. A recorder that runs out of
 // time does not wait for Close to return, so Remaining does, briefly.
 func (s *Spool) Remaining() Remaining {
 	select {

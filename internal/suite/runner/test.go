@@ -11,6 +11,7 @@ import (
 	"github.com/tooltap/tooltap/coverage"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/suite"
+	"github.com/tooltap/tooltap/internal/tally"
 	"github.com/tooltap/tooltap/internal/yamldoc"
 )
 
@@ -167,18 +168,18 @@ func (r *run) coverage(ctx context.Context, s *session) coverage.Report {
 		defer cancel()
 		_, _ = s.list(ctx, jsonrpc.MethodListTools) // if it fails, the report says that the catalog is unseen
 	}
-	var tally coverage.Tally
+	var covered tally.Tally
 	if catalog := s.catalog.Load(); catalog != nil {
 		var tools []coverage.Definition
 		for _, tool := range catalog.Result.Get("tools").Array() {
 			tools = append(tools, coverage.Definition{Name: r.variables.scrubText(tool.Get("name").Str)})
 		}
-		tally.Advertise(tools, true)
+		covered.Advertise(tools, true)
 	}
 	for _, t := range r.suite.Tests {
 		if t.Server == s.Server && t.Method == jsonrpc.MethodCallTool {
-			tally.Call(r.variables.scrubText(t.Subject.Text(nil)), nil)
+			covered.Call(r.variables.scrubText(t.Subject.Text(nil)), nil)
 		}
 	}
-	return tally.Report()
+	return covered.Report()
 }

@@ -1,4 +1,4 @@
-package sink
+package recorder
 
 import (
 	"context"
@@ -14,8 +14,6 @@ const (
 	// queueBytes is roughly how much may wait for one sink: about 60,000
 	// ordinary events. A single larger item is taken if nothing else waits.
 	queueBytes = 64 << 20
-	// itemBytes is the weight of an item, before its values.
-	itemBytes = 1 << 10
 	// maxBatch keeps a sink's own buffers small when it catches up.
 	maxBatch = 512
 	// stopGrace lets a sink that was told to stop put its files in order.
@@ -24,25 +22,19 @@ const (
 
 var errLate = errors.New("did not finish in time, so its last records may be missing")
 
-// item is what a [Queue] carries.
-type item[T any] interface {
-	Event | Message
-	weight() int
-	// WithUndelivered adds the number of items lost so far to a closing item.
-	WithUndelivered(lost int) T
-	closing() bool
-}
-
+// A consumer is a [sink.Sink] or a [sink.MessageSink].
 type consumer[T any] interface {
 	Send(ctx context.Context, batch []T) error
 	Close(ctx context.Context) error
 }
 
-// A Queue feeds one sink from a goroutine of its own. Its methods are for one
-// goroutine, and none but Close waits.
-type Queue[T item[T]] struct {
+// A queue feeds one sink from a goroutine of its own, so that a slow, failing
+// or panicking one harms no other. Its methods are for one goroutine, and none
+// but close waits.
+type queue[T any] struct {
 	name   string
 	sink   consumer[T]
+	cargo  cargo[T]
 	warn   func(error)
 	cancel context.CancelFunc
 	wake   chan struct{}
@@ -60,42 +52,42 @@ type Queue[T item[T]] struct {
 	broken bool // the sink has panicked and is called no more
 }
 
-// Isolate starts a queue in front of a [Sink] or a [MessageSink]. What does not
-// fit, or fails, is dropped and counted in the next report. The first trouble
-// goes to warn.
-func Isolate[T item[T]](name string, sink consumer[T], warn func(error)) *Queue[T] {
+// isolate starts a queue in front of a sink. What does not fit, or fails, is
+// dropped and counted in the next closing item. The first trouble goes to warn.
+func isolate[T any](name string, sink consumer[T], cargo cargo[T], warn func(error)) *queue[T] {
 	ctx, cancel := context.WithCancel(context.Background())
-	q := &Queue[T]{name: name, sink: sink, warn: warn, cancel: cancel, wake: make(chan struct{}, 1), done: make(chan struct{})}
+	q := &queue[T]{name: name, sink: sink, cargo: cargo, warn: warn, cancel: cancel, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	go q.run(ctx)
 	return q
 }
 
-// Push queues a copy of items. then, if not nil, is called once they have been sent.
-func (q *Queue[T]) Push(items []T, then func()) {
+// push queues a copy of items. then, if not nil, is called once they have been sent.
+func (q *queue[T]) push(items []T, then func()) {
 	q.mu.Lock()
 	for _, it := range items {
+		weight := q.cargo.weight(it)
 		// A closing item carries the count of the lost ones, so it gets extra room.
-		if room := queueBytes - q.bytes; q.bytes > 0 && it.weight() > room && (!it.closing() || room < -queueBytes) {
+		if room := queueBytes - q.bytes; q.bytes > 0 && weight > room && (!q.cargo.closing(it) || room < -queueBytes) {
 			q.lost++
 			continue
 		}
 		q.waiting = append(q.waiting, it)
-		q.bytes += it.weight()
+		q.bytes += weight
 	}
 	if then != nil {
 		q.after = append(q.after, then)
 	}
 	q.mu.Unlock()
-	q.signal()
+	notify(q.wake)
 }
 
-// Close sends what waits and closes the sink. When ctx ends, so does the
-// sink's context, and Close gives up a moment later.
-func (q *Queue[T]) Close(ctx context.Context) error {
+// close sends what waits and closes the sink. When ctx ends, so does the
+// sink's context, and close gives up a moment later.
+func (q *queue[T]) close(ctx context.Context) error {
 	q.mu.Lock()
 	q.closed = true
 	q.mu.Unlock()
-	q.signal()
+	notify(q.wake)
 	defer q.cancel()
 	select {
 	case <-q.done:
@@ -112,14 +104,7 @@ func (q *Queue[T]) Close(ctx context.Context) error {
 	}
 }
 
-func (q *Queue[T]) signal() {
-	select {
-	case q.wake <- struct{}{}:
-	default:
-	}
-}
-
-func (q *Queue[T]) run(ctx context.Context) {
+func (q *queue[T]) run(ctx context.Context) {
 	defer close(q.done)
 	var items []T
 	lost := 0
@@ -135,8 +120,8 @@ func (q *Queue[T]) run(ctx context.Context) {
 		}
 		for batch := range slices.Chunk(items, maxBatch) {
 			lostBefore := lost
-			if i := slices.IndexFunc(batch, T.closing); i >= 0 {
-				batch[i], lost = batch[i].WithUndelivered(lost), 0
+			if i := slices.IndexFunc(batch, q.cargo.closing); i >= 0 {
+				batch[i], lost = q.cargo.withLost(batch[i], lost), 0
 			}
 			if !q.guard(func() error { return q.sink.Send(ctx, batch) }) {
 				lost = lostBefore + len(batch)
@@ -154,7 +139,7 @@ func (q *Queue[T]) run(ctx context.Context) {
 }
 
 // guard calls the sink and reports whether that went well.
-func (q *Queue[T]) guard(call func() error) (ok bool) {
+func (q *queue[T]) guard(call func() error) (ok bool) {
 	if q.broken {
 		return false
 	}
@@ -174,29 +159,8 @@ func (q *Queue[T]) guard(call func() error) (ok bool) {
 	return err == nil
 }
 
-func (q *Queue[T]) trouble(err error) {
+func (q *queue[T]) trouble(err error) {
 	if !q.warned.Swap(true) {
 		q.warn(fmt.Errorf("%s: %w", q.name, err))
 	}
 }
-
-func (e Event) closing() bool { return e.Payload.Type() == TypeReport }
-
-func (e Event) weight() int {
-	switch payload := e.Payload.(type) {
-	case *ToolStarted:
-		return itemBytes + len(payload.Arguments) + 64*len(payload.ArgKeys)
-	case *ToolCompleted:
-		return itemBytes + len(payload.Result) + len(payload.Started.Arguments)
-	case *ToolsListed:
-		return itemBytes + 256*len(payload.Tools)
-	case *Report:
-		return itemBytes + 256*len(payload.Coverage.Tools)
-	default:
-		return itemBytes
-	}
-}
-
-func (m Message) closing() bool { return m.Kind == End }
-
-func (m Message) weight() int { return itemBytes + len(m.Body) }

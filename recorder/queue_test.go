@@ -1,4 +1,4 @@
-package sink
+package recorder
 
 import (
 	"context"
@@ -8,6 +8,8 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/tooltap/tooltap/sink"
 )
 
 // A faultySink keeps what it is sent, unless fault objects.
@@ -43,33 +45,33 @@ func (s *faultySink[T]) wantWarning(t *testing.T, want string) {
 	}
 }
 
-func calls(n int) []Event {
-	events := make([]Event, n)
+func calls(n int) []sink.Event {
+	events := make([]sink.Event, n)
 	for i := range events {
-		events[i] = Event{Seq: i + 1, Payload: &ToolStarted{}}
+		events[i] = sink.Event{Seq: i + 1, Payload: &sink.ToolStarted{}}
 	}
 	return events
 }
 
 // closeWithReport ends a session, and returns the losses that its report admits.
-func closeWithReport(t *testing.T, q *Queue[Event], s *faultySink[Event]) int {
+func closeWithReport(t *testing.T, q *queue[sink.Event], s *faultySink[sink.Event]) int {
 	t.Helper()
-	shared := &Report{}
-	q.Push([]Event{{Payload: shared}}, nil)
-	if err := q.Close(t.Context()); err != nil || !s.closed {
+	shared := &sink.Report{}
+	q.push([]sink.Event{{Payload: shared}}, nil)
+	if err := q.close(t.Context()); err != nil || !s.closed {
 		t.Fatalf("Close: %v; sink closed: %t", err, s.closed)
 	}
 	if shared.Coverage.Missed.Undelivered != 0 {
 		t.Error("one sink's losses were written into the report that all sinks share")
 	}
-	return s.got[len(s.got)-1].Payload.(*Report).Coverage.Missed.Undelivered
+	return s.got[len(s.got)-1].Payload.(*sink.Report).Coverage.Missed.Undelivered
 }
 
 func TestQueueDeliversInOrderInBoundedBatches(t *testing.T) {
-	s := &faultySink[Event]{}
-	q := Isolate[Event]("log", s, s.warn)
+	s := &faultySink[sink.Event]{}
+	q := isolate("log", s, eventCargo, s.warn)
 	events, sentAt := calls(3*maxBatch), make(chan int)
-	q.Push(events, func() { sentAt <- s.sends })
+	q.push(events, func() { sentAt <- s.sends })
 	if sends := <-sentAt; sends != 3 {
 		t.Errorf("told of delivery after %d batches, want 3", sends)
 	}
@@ -80,15 +82,15 @@ func TestQueueDeliversInOrderInBoundedBatches(t *testing.T) {
 
 func TestFailingSinkWarnsOnceAndItsReportCountsTheLoss(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &faultySink[Event]{fault: func(_ context.Context, send int) error {
+		s := &faultySink[sink.Event]{fault: func(_ context.Context, send int) error {
 			if send <= 2 {
 				return errors.New("disk full")
 			}
 			return nil
 		}}
-		q := Isolate[Event]("log", s, s.warn)
+		q := isolate("log", s, eventCargo, s.warn)
 		for range 3 {
-			q.Push(calls(5), nil)
+			q.push(calls(5), nil)
 			synctest.Wait()
 		}
 		if lost := closeWithReport(t, q, s); lost != 10 || len(s.got) != 6 {
@@ -100,13 +102,13 @@ func TestFailingSinkWarnsOnceAndItsReportCountsTheLoss(t *testing.T) {
 
 func TestStalledSinkLosesOnlyWhatDoesNotFit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := &faultySink[Event]{fault: func(context.Context, int) error { time.Sleep(time.Minute); return nil }}
-		q := Isolate[Event]("log", s, s.warn)
-		q.Push(calls(1), nil)
+		s := &faultySink[sink.Event]{fault: func(context.Context, int) error { time.Sleep(time.Minute); return nil }}
+		q := isolate("log", s, eventCargo, s.warn)
+		q.push(calls(1), nil)
 		synctest.Wait()
 		const fits = queueBytes / itemBytes
 		start := time.Now()
-		if q.Push(calls(fits+7), nil); time.Since(start) > 0 {
+		if q.push(calls(fits+7), nil); time.Since(start) > 0 {
 			t.Error("Push waited")
 		}
 		if lost := closeWithReport(t, q, s); lost != 7 || len(s.got) != 1+fits+1 {
@@ -119,17 +121,17 @@ func TestStalledSinkLosesOnlyWhatDoesNotFit(t *testing.T) {
 func TestHungSinkCostsTheDeadlineAndOneLine(t *testing.T) {
 	for _, slowToStop := range []time.Duration{0, time.Hour} {
 		synctest.Test(t, func(t *testing.T) {
-			s := &faultySink[Event]{fault: func(ctx context.Context, _ int) error {
+			s := &faultySink[sink.Event]{fault: func(ctx context.Context, _ int) error {
 				<-ctx.Done()
 				time.Sleep(slowToStop)
 				return ctx.Err()
 			}}
-			q := Isolate[Event]("log", s, s.warn)
-			q.Push(calls(1), nil)
+			q := isolate("log", s, eventCargo, s.warn)
+			q.push(calls(1), nil)
 			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 			defer cancel()
 			start := time.Now()
-			if err := q.Close(ctx); err != nil {
+			if err := q.close(ctx); err != nil {
 				s.warn(err)
 			}
 			if took := time.Since(start); took < time.Second || took > time.Second+stopGrace {
@@ -142,24 +144,24 @@ func TestHungSinkCostsTheDeadlineAndOneLine(t *testing.T) {
 }
 
 func TestPanickingSinkIsSwitchedOff(t *testing.T) {
-	s := &faultySink[Event]{fault: func(context.Context, int) error { panic("boom") }}
-	q := Isolate[Event]("log", s, s.warn)
+	s := &faultySink[sink.Event]{fault: func(context.Context, int) error { panic("boom") }}
+	q := isolate("log", s, eventCargo, s.warn)
 	for range 2 {
 		sent := make(chan struct{})
-		q.Push(calls(1), func() { close(sent) })
+		q.push(calls(1), func() { close(sent) })
 		<-sent
 	}
-	if err := q.Close(t.Context()); err != nil || s.sends != 1 || s.closed {
+	if err := q.close(t.Context()); err != nil || s.sends != 1 || s.closed {
 		t.Errorf("Close: %v; %d sends; sink closed: %t", err, s.sends, s.closed)
 	}
 	s.wantWarning(t, "log: switched off after a panic: boom")
 }
 
 func TestLargestMessagePassesAloneAndEndCountsTheRest(t *testing.T) {
-	s := &faultySink[Message]{}
-	q := Isolate[Message]("cassette", s, s.warn)
-	q.Push([]Message{{Body: make([]byte, queueBytes)}, {}, {Kind: End, Missed: 2}}, nil)
-	if err := q.Close(t.Context()); err != nil || len(s.got) != 2 {
+	s := &faultySink[sink.Message]{}
+	q := isolate("cassette", s, messageCargo, s.warn)
+	q.push([]sink.Message{{Body: make([]byte, queueBytes)}, {}, {Kind: sink.End, Missed: 2}}, nil)
+	if err := q.close(t.Context()); err != nil || len(s.got) != 2 {
 		t.Fatalf("Close: %v; %d messages came", err, len(s.got))
 	}
 	if len(s.got[0].Body) != queueBytes || s.got[1].Missed != 3 {

@@ -1,4 +1,4 @@
-package coverage
+package tally
 
 import (
 	"math"
@@ -10,32 +10,34 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/tooltap/tooltap/coverage"
 )
 
 func sampleTally() *Tally {
 	var tally Tally
-	tally.Advertise([]Definition{
+	tally.Advertise([]coverage.Definition{
 		{Name: "search", Bytes: 120, Hash: "aa", Args: []string{"query", "limit"}},
 		{Name: "erase", Bytes: 80, Hash: "bb", Args: []string{"path"}},
 	}, true)
 	tally.Call("search", []string{"query", "undeclared"})
-	tally.Answer("search", Answer{Latency: 2 * time.Millisecond, ResultBytes: 10})
+	tally.answer("search", answer{Latency: 2 * time.Millisecond, ResultBytes: 10})
 	tally.Call("search", nil)
-	tally.Answer("search", Answer{Latency: 6 * time.Millisecond, Failed: true})
+	tally.answer("search", answer{Latency: 6 * time.Millisecond, Failed: true})
 	tally.Call("hidden", nil)
 	return &tally
 }
 
 func TestReport(t *testing.T) {
-	want := Report{
-		Catalog: CatalogComplete, Advertised: []string{"erase", "search"},
+	want := coverage.Report{
+		Catalog: coverage.CatalogComplete, Advertised: []string{"erase", "search"},
 		Called: []string{"hidden", "search"}, NeverCalled: []string{"erase"},
-		Tools: []Tool{
+		Tools: []coverage.Tool{
 			{Name: "erase", Advertised: true, DefinitionBytes: 80, DefinitionHash: "bb"},
 			{Name: "hidden", Calls: 1},
 			{
 				Name: "search", Advertised: true, Calls: 2, Errors: 1,
-				LatencyMS: &Spread{P50: 2.004, P95: 6, Max: 6, Total: 8}, ResultBytes: &Spread{10, 10, 10, 10},
+				LatencyMS: &coverage.Spread{P50: 2.004, P95: 6, Max: 6, Total: 8}, ResultBytes: &coverage.Spread{P50: 10, P95: 10, Max: 10, Total: 10},
 				DefinitionBytes: 120, DefinitionHash: "aa", UnusedArgs: []string{"limit"},
 			},
 		},
@@ -47,11 +49,11 @@ func TestReport(t *testing.T) {
 
 func TestNeverCalledNeedsAllThatTheClientSent(t *testing.T) {
 	tally := sampleTally()
-	tally.Miss(Missed{Unparsable: 1, Unanswered: 1})
+	tally.Miss(coverage.Missed{Unparsable: 1, Unanswered: 1})
 	if report := tally.Report(); len(report.NeverCalled) != 1 || report.NotRecorded != nil {
 		t.Errorf("after a loss from the server: never called %v, not recorded %v", report.NeverCalled, report.NotRecorded)
 	}
-	tally.Miss(Missed{Dropped: 1, FromClient: 1})
+	tally.Miss(coverage.Missed{Dropped: 1, FromClient: 1})
 	if report := tally.Report(); report.NeverCalled != nil || !slices.Equal(report.NotRecorded, []string{"erase"}) {
 		t.Errorf("after a loss from the client: never called %v, not recorded %v", report.NeverCalled, report.NotRecorded)
 	}
@@ -59,12 +61,12 @@ func TestNeverCalledNeedsAllThatTheClientSent(t *testing.T) {
 
 func TestCatalog(t *testing.T) {
 	var tally Tally
-	got := []Catalog{tally.Report().Catalog}
+	got := []coverage.Catalog{tally.Report().Catalog}
 	for size, complete := range []bool{false, true, false} {
-		tally.Advertise([]Definition{{Name: "a", Bytes: size}}, complete)
+		tally.Advertise([]coverage.Definition{{Name: "a", Bytes: size}}, complete)
 		got = append(got, tally.Report().Catalog)
 	}
-	if want := []Catalog{CatalogUnseen, CatalogPartial, CatalogComplete, CatalogComplete}; !slices.Equal(got, want) {
+	if want := []coverage.Catalog{coverage.CatalogUnseen, coverage.CatalogPartial, coverage.CatalogComplete, coverage.CatalogComplete}; !slices.Equal(got, want) {
 		t.Errorf("states = %v, want %v", got, want)
 	}
 	if tools := tally.Report().Tools; len(tools) != 1 || tools[0].DefinitionBytes != 2 {
@@ -77,7 +79,7 @@ func TestNamesAreBounded(t *testing.T) {
 	for i := range MaxTools + 5 {
 		name := strconv.Itoa(i)
 		tally.Call(name, nil)
-		tally.Answer(name, Answer{Failed: true})
+		tally.answer(name, answer{Failed: true})
 		tally.Call("0", []string{name})
 	}
 	report := tally.Report()
@@ -101,7 +103,7 @@ func TestTallyGoesOnAfterJSON(t *testing.T) {
 	for _, tally := range []*Tally{original, restored} {
 		for _, name := range []string{"search", "erase", "hidden"} {
 			tally.Call(name, []string{"other"})
-			tally.Answer(name, Answer{Latency: time.Millisecond, ResultBytes: 7})
+			tally.answer(name, answer{Latency: time.Millisecond, ResultBytes: 7})
 		}
 	}
 	if diff := cmp.Diff(original.Report(), restored.Report()); diff != "" {

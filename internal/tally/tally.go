@@ -1,4 +1,8 @@
-package coverage
+// Package tally adds events up to a coverage report. It does no I/O.
+//
+// A [Tally] counts listings and calls, of any number of sessions. A [Ledger]
+// follows one session, and makes the events that close it.
+package tally
 
 import (
 	"maps"
@@ -6,36 +10,39 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
+
+	"github.com/tooltap/tooltap/coverage"
+	"github.com/tooltap/tooltap/sink"
 )
 
 const (
 	// MaxTools is how many distinct tool names a [Tally] keeps. Peers choose
-	// the names, so further ones are only counted, as [Missed.Untracked].
+	// the names, so further ones are only counted, as [coverage.Missed.Untracked].
 	MaxTools = 10_000
 	// maxSentArgs bounds the argument names remembered for one tool.
 	maxSentArgs = 1024
 )
 
-// A Tally accumulates a [Report]. Its zero value is empty and ready. It is not
+// A Tally accumulates a [coverage.Report]. Its zero value is empty and ready. It is not
 // safe for concurrent use. It survives a round trip through JSON, so that
 // another process can finish a run's report.
 type Tally struct{ state tallyState }
 
 type tallyState struct {
 	Tools   map[string]*toolTally `json:"tools,omitempty"`
-	Catalog Catalog               `json:"catalog,omitzero"`
+	Catalog coverage.Catalog      `json:"catalog,omitzero"`
 	Calls   int                   `json:"calls"`
 	Errors  int                   `json:"errors"`
-	Missed  Missed                `json:"missed"`
+	Missed  coverage.Missed       `json:"missed"`
 }
 
 type toolTally struct {
-	Definition  *Definition     `json:"definition,omitzero"`
-	Calls       int             `json:"calls,omitzero"`
-	Errors      int             `json:"errors,omitzero"`
-	SentArgs    map[string]bool `json:"sent_args,omitempty"`
-	LatencyUS   histogram       `json:"latency_us,omitzero"`
-	ResultBytes histogram       `json:"result_bytes,omitzero"`
+	Definition  *coverage.Definition `json:"definition,omitzero"`
+	Calls       int                  `json:"calls,omitzero"`
+	Errors      int                  `json:"errors,omitzero"`
+	SentArgs    map[string]bool      `json:"sent_args,omitempty"`
+	LatencyUS   histogram            `json:"latency_us,omitzero"`
+	ResultBytes histogram            `json:"result_bytes,omitzero"`
 }
 
 // MarshalJSON implements [json.Marshaler].
@@ -44,18 +51,38 @@ func (t Tally) MarshalJSON() ([]byte, error) { return json.Marshal(t.state) }
 // UnmarshalJSON implements [json.Unmarshaler].
 func (t *Tally) UnmarshalJSON(data []byte) error { return json.Unmarshal(data, &t.state) }
 
+// Count adds what an event says of tools.
+func (t *Tally) Count(e sink.Event) {
+	switch payload := e.Payload.(type) {
+	case *sink.ToolsListed:
+		t.Advertise(payload.Tools, payload.Complete)
+	case *sink.ToolStarted:
+		t.Call(payload.Tool, payload.ArgKeys)
+	case *sink.ToolCompleted:
+		if payload.Outcome != "" {
+			t.Miss(coverage.Missed{Unanswered: 1})
+			return
+		}
+		t.answer(payload.Tool, answer{
+			Failed:      payload.IsError,
+			Latency:     e.Time.Sub(e.Call.Start),
+			ResultBytes: payload.ResultSize,
+		})
+	}
+}
+
 // Advertise adds one page of a tool list. complete says that the page ends an
 // unbroken chain from the first one. A tool listed again takes its new definition.
-func (t *Tally) Advertise(page []Definition, complete bool) {
+func (t *Tally) Advertise(page []coverage.Definition, complete bool) {
 	for _, definition := range page {
 		if tool := t.track(definition.Name); tool != nil {
 			tool.Definition = &definition
 		}
 	}
 	if complete {
-		t.state.Catalog = CatalogComplete
+		t.state.Catalog = coverage.CatalogComplete
 	} else if t.state.Catalog == "" {
-		t.state.Catalog = CatalogPartial
+		t.state.Catalog = coverage.CatalogPartial
 	}
 }
 
@@ -77,42 +104,51 @@ func (t *Tally) Call(name string, argKeys []string) {
 	}
 }
 
-// An Answer is the response to a call.
-type Answer struct {
+// An answer is the response to a call.
+type answer struct {
 	Failed      bool
 	Latency     time.Duration
 	ResultBytes int // 0 if there was no result
 }
 
-// Answer counts the response to a call.
-func (t *Tally) Answer(name string, answer Answer) {
-	if answer.Failed {
+// answer counts the response to a call.
+func (t *Tally) answer(name string, a answer) {
+	if a.Failed {
 		t.state.Errors++
 	}
 	tool := t.state.Tools[name]
 	if tool == nil {
 		return
 	}
-	if answer.Failed {
+	if a.Failed {
 		tool.Errors++
 	}
-	tool.LatencyUS.add(answer.Latency.Microseconds())
-	if answer.ResultBytes > 0 {
-		tool.ResultBytes.add(int64(answer.ResultBytes))
+	tool.LatencyUS.add(a.Latency.Microseconds())
+	if a.ResultBytes > 0 {
+		tool.ResultBytes.add(int64(a.ResultBytes))
 	}
 }
 
 // Miss adds to the count of what was not recorded.
-func (t *Tally) Miss(missed Missed) { t.state.Missed = t.state.Missed.Plus(missed) }
+func (t *Tally) Miss(missed coverage.Missed) {
+	sum := &t.state.Missed
+	sum.Dropped += missed.Dropped
+	sum.Oversized += missed.Oversized
+	sum.Unparsable += missed.Unparsable
+	sum.FromClient += missed.FromClient
+	sum.Unanswered += missed.Unanswered
+	sum.Untracked += missed.Untracked
+	sum.Undelivered += missed.Undelivered
+}
 
 // Totals returns the number of calls and of failed ones, untracked tools included.
 func (t *Tally) Totals() (calls, errors int) { return t.state.Calls, t.state.Errors }
 
 // Report returns the coverage so far.
-func (t *Tally) Report() Report {
-	report := Report{Catalog: t.state.Catalog, Missed: t.state.Missed}
+func (t *Tally) Report() coverage.Report {
+	report := coverage.Report{Catalog: t.state.Catalog, Missed: t.state.Missed}
 	if report.Catalog == "" {
-		report.Catalog = CatalogUnseen
+		report.Catalog = coverage.CatalogUnseen
 	}
 	for _, name := range slices.Sorted(maps.Keys(t.state.Tools)) {
 		line := t.state.Tools[name].line(name)
@@ -150,8 +186,8 @@ func (t *Tally) track(name string) *toolTally {
 	return tool
 }
 
-func (t *toolTally) line(name string) Tool {
-	line := Tool{
+func (t *toolTally) line(name string) coverage.Tool {
+	line := coverage.Tool{
 		Name:        name,
 		Advertised:  t.Definition != nil,
 		Calls:       t.Calls,

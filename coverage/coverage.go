@@ -1,8 +1,10 @@
-// Package coverage answers which of a server's tools were used, how they
-// fared, and how far that answer can be trusted.
+// Package coverage holds the report that says which of a server's tools were
+// used, how they fared, and how far that answer can be trusted.
 //
-// Feed a [Tally] with listings and calls, then ask it for a [Report]. The
-// package does no I/O and holds no argument or result values.
+// The recorder ends each session with a [Report]. It has a [Tool] for each tool
+// that was listed or called. Its [Catalog] and [Missed] tell "never called"
+// from "not recorded". A [Definition] is a tool as the server listed it.
+// Nothing here holds the value of an argument or a result.
 package coverage
 
 // A Definition describes one advertised tool without quoting it.
@@ -34,19 +36,6 @@ type Missed struct {
 	Undelivered int `json:"undelivered"` // events lost on the way to the sink that got this report
 }
 
-// Plus returns the sum of m and other.
-func (m Missed) Plus(other Missed) Missed {
-	return Missed{
-		Dropped:     m.Dropped + other.Dropped,
-		Oversized:   m.Oversized + other.Oversized,
-		Unparsable:  m.Unparsable + other.Unparsable,
-		FromClient:  m.FromClient + other.FromClient,
-		Unanswered:  m.Unanswered + other.Unanswered,
-		Untracked:   m.Untracked + other.Untracked,
-		Undelivered: m.Undelivered + other.Undelivered,
-	}
-}
-
 // A Report is the coverage of a run. Its lists are sorted by name.
 type Report struct {
 	Catalog    Catalog  `json:"catalog"`
@@ -73,4 +62,13 @@ type Tool struct {
 	DefinitionBytes int      `json:"definition_bytes,omitzero"`
 	DefinitionHash  string   `json:"definition_hash,omitzero"`
 	UnusedArgs      []string `json:"unused_args,omitempty"` // declared, and never sent in a call
+}
+
+// A Spread summarises measurements. Max and Total are exact; the percentiles
+// are within 1% of a measured value.
+type Spread struct {
+	P50   float64 `json:"p50"`
+	P95   float64 `json:"p95"`
+	Max   float64 `json:"max"`
+	Total float64 `json:"total"`
 }

@@ -1,19 +1,12 @@
-package coverage
+package tally
 
 import (
 	"maps"
 	"math"
 	"slices"
-)
 
-// A Spread summarises measurements. Max and Total are exact; the percentiles
-// are within 1% of a measured value.
-type Spread struct {
-	P50   float64 `json:"p50"`
-	P95   float64 `json:"p95"`
-	Max   float64 `json:"max"`
-	Total float64 `json:"total"`
-}
+	"github.com/tooltap/tooltap/coverage"
+)
 
 // bucketsPerDoubling makes a bucket 1.1% wide. Memory then depends on the range
 // of the values and not on their number.
@@ -40,11 +33,11 @@ func (h *histogram) add(value int64) {
 }
 
 // spread summarises the values, each divided by unit. It is nil if there are none.
-func (h *histogram) spread(unit float64) *Spread {
+func (h *histogram) spread(unit float64) *coverage.Spread {
 	if h.Count == 0 {
 		return nil
 	}
-	return &Spread{
+	return &coverage.Spread{
 		P50:   float64(h.percentile(0.50)) / unit,
 		P95:   float64(h.percentile(0.95)) / unit,
 		Max:   float64(h.Max) / unit,
