@@ -93,7 +93,7 @@ func (l Leaf) within(member string) bool {
 }
 
 // text returns the scalar as a replay gives it.
-func (l Leaf) text(run int) string { return Text(split(l, run)) }
+func (l Leaf) text(run int) string { return join(split(l, run)) }
 
 // in returns what another take of the response has in this place.
 func (l Leaf) in(response gjson.Result) gjson.Result {

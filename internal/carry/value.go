@@ -70,7 +70,7 @@ func (v *Value) locate(pieces []Piece) string {
 		before := pieces[at-1].Text
 		before = strings.ToValidUTF8(before[max(len(before)-context, strings.LastIndexByte(before, '\n')+1):], "")
 		short := regexp.QuoteMeta(before) + group
-		if found := regexp.MustCompile(short).FindStringSubmatchIndex(Text(pieces)); found != nil && found[2] == len(Text(pieces[:at])) {
+		if found := regexp.MustCompile(short).FindStringSubmatchIndex(join(pieces)); found != nil && found[2] == len(join(pieces[:at])) {
 			return short
 		}
 	}
@@ -88,8 +88,8 @@ func (v *Value) locate(pieces []Piece) string {
 	return "^" + long.String() + group
 }
 
-// Text joins pieces into what a replay gives.
-func Text(pieces []Piece) string {
+// join returns what a replay gives for the pieces.
+func join(pieces []Piece) string {
 	var text strings.Builder
 	for _, p := range pieces {
 		text.WriteString(p.Text)

@@ -3,18 +3,11 @@
 // [Catalog.Target] serves it in every revision of the protocol.
 package catalog
 
-import (
-	"bytes"
-	"slices"
-
-	"github.com/tooltap/tooltap/internal/yamldoc"
-)
-
 // A Catalog is what a mock server offers. It does not change once loaded.
 type Catalog struct {
 	Name string
 	// Warnings say where the server will fall short of its file.
-	Warnings []yamldoc.Problem
+	Warnings []error
 
 	version, instructions     string
 	tools, resources, prompts section
@@ -36,7 +29,3 @@ type entry struct {
 type result func(arguments []byte) []byte
 
 func fixed(object []byte) result { return func([]byte) []byte { return object } }
-
-func array(items [][]byte) []byte {
-	return slices.Concat([]byte("["), bytes.Join(items, []byte(",")), []byte("]"))
-}

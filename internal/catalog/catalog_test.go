@@ -95,7 +95,7 @@ func TestWarnings(t *testing.T) {
 		`[{name: a, execution: {taskSupport: required}}]`: "requires tasks",
 		`[{name: a, inputSchema: {type: Object}}]`:        `must be "object"`,
 	} {
-		if got := mustLoad(t, "m.yaml", text).Warnings; len(got) != 1 || !strings.Contains(got[0].Message, want) {
+		if got := mustLoad(t, "m.yaml", text).Warnings; len(got) != 1 || !strings.Contains(got[0].Error(), want) {
 			t.Errorf("%s: warnings %v, want %q", text, got, want)
 		}
 	}

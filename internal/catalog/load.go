@@ -5,23 +5,16 @@ import (
 	"encoding/base64"
 	"fmt"
 
-	"github.com/tooltap/tooltap/internal/disk"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/yamldoc"
 )
-
-const maxFileSize = 128 << 20
 
 type node = yamldoc.Node
 
 // Load reads a manifest or a saved tool list, and tells them apart by their
 // shape. Its error lists every problem, each with its file, line and column.
 func Load(path string) (*Catalog, error) {
-	text, err := disk.ReadText(path, maxFileSize)
-	if err != nil {
-		return nil, err
-	}
-	root, err := yamldoc.ParseByName(path, text)
+	root, err := yamldoc.LoadByName(path)
 	if err != nil {
 		return nil, err
 	}
@@ -41,16 +34,13 @@ func Load(path string) (*Catalog, error) {
 	if err := l.Err(); err != nil {
 		return nil, err
 	}
+	l.Catalog.Warnings = l.Decoder.Warnings
 	return l.Catalog, nil
 }
 
 type loader struct {
 	yamldoc.Decoder
 	*Catalog
-}
-
-func (l *loader) warnf(at yamldoc.Position, format string, args ...any) {
-	l.Warnings = append(l.Warnings, yamldoc.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
 }
 
 func (l *loader) manifest(root *node) {
@@ -85,11 +75,11 @@ func (l *loader) savedList(list *node) {
 	}
 	for _, key := range []string{"resources", "prompts"} {
 		if n := list.Get(key); n != nil {
-			l.warnf(n.Position, "%s are left out; they are served only from a manifest, under mock_server:", key)
+			l.Warnf(n.Position, "%s are left out; they are served only from a manifest, under mock_server:", key)
 		}
 	}
 	if cursor := list.Get("nextCursor"); cursor != nil && cursor.Kind != yamldoc.Null {
-		l.warnf(cursor.Position, "this is one page of a longer list; add the tools of the other pages to serve them too")
+		l.Warnf(cursor.Position, "this is one page of a longer list; add the tools of the other pages to serve them too")
 	}
 	l.savedTools(list.Get("tools"))
 }
@@ -131,10 +121,10 @@ func (i *item) addTool(n *node) {
 	if schema := i.given["inputSchema"]; schema == nil || schema.Get("type") == nil {
 		i.listing = jsonrpc.Set(i.listing, []byte(`"object"`), "inputSchema", "type")
 	} else if kind := schema.Get("type"); kind.Text != "object" {
-		i.warnf(kind.Position, `the type of an input schema must be "object"; clients may refuse the tool list`)
+		i.Warnf(kind.Position, `the type of an input schema must be "object"; clients may refuse the tool list`)
 	}
 	if execution := i.given["execution"]; execution != nil && cmp.Or(execution.Get("taskSupport"), &node{}).Text == "required" {
-		i.warnf(execution.Position, "%q requires tasks, which the mock lacks; remove its execution so that clients can call it", i.textOf("name"))
+		i.Warnf(execution.Position, "%q requires tasks, which the mock lacks; remove its execution so that clients can call it", i.textOf("name"))
 	}
 	i.add(n, "name", i.response(n.Get("response")))
 }
@@ -182,7 +172,7 @@ func (l *loader) prompt(n *node) {
 			}, "name")
 			arguments = append(arguments, a.listing)
 		}
-		p.list("arguments", array(arguments))
+		p.list("arguments", jsonrpc.Array(arguments))
 	}
 	l.Fields(n, "a prompt", fields, "name")
 
@@ -194,76 +184,4 @@ func (l *loader) prompt(n *node) {
 		}
 		return jsonrpc.Set(object, jsonrpc.Quote(description), "description")
 	})
-}
-
-// An item is a tool, resource or prompt that is being read.
-type item struct {
-	*loader
-	section *section
-	listing []byte
-	given   map[string]*node // by the protocol's spelling of the key
-}
-
-func (l *loader) newItem(s *section) *item {
-	return &item{loader: l, section: s, listing: []byte("{}"), given: map[string]*node{}}
-}
-
-func (i *item) commonFields() yamldoc.Fields {
-	return yamldoc.Fields{
-		"name": i.text("name"), "title": i.text("title"), "description": i.text("description"),
-		"icons": i.value("icons", yamldoc.List), "_meta": i.value("_meta", yamldoc.Mapping),
-	}
-}
-
-// list adds a member to the listing.
-func (i *item) list(key string, value []byte) {
-	i.listing = i.listing[:len(i.listing)-1]
-	if len(i.listing) > 1 {
-		i.listing = append(i.listing, ',')
-	}
-	i.listing = fmt.Appendf(i.listing, "%s:%s}", jsonrpc.Quote(key), value)
-}
-
-// field returns the reader of a key. Null counts as absent: Python's SDK saves
-// absent fields so, and other clients refuse them.
-func (i *item) field(key string, encode func(*node) []byte) func(*node) {
-	return func(n *node) {
-		if first := i.given[key]; first != nil {
-			i.Failf(n.Position, "%s is already given on line %d, in its other spelling", key, first.Line)
-		} else if n.Kind != yamldoc.Null {
-			i.given[key] = n
-			i.list(key, encode(n))
-		}
-	}
-}
-
-func (i *item) text(key string) func(*node) {
-	return i.field(key, func(n *node) []byte { return jsonrpc.Quote(i.Text(n)) })
-}
-
-func (i *item) value(key string, kind yamldoc.Kind) func(*node) {
-	return i.field(key, func(n *node) []byte {
-		i.Is(n, kind)
-		return n.JSON()
-	})
-}
-
-func (i *item) textOf(key string) string { return cmp.Or(i.given[key], &node{}).Text }
-
-// add files the item under the value of key.
-func (i *item) add(n *node, key string, answer result) {
-	name, s := i.textOf(key), i.section
-	switch first, taken := s.entries[name]; {
-	case n.Get(key) == nil: // reported already
-	case name == "":
-		i.Failf(n.Get(key).Position, "the %s is empty", key)
-	case taken:
-		i.Failf(n.Get(key).Position, "the %s %q is already on line %d", key, name, first.line)
-	default:
-		if s.entries == nil {
-			s.entries = map[string]entry{}
-		}
-		s.entries[name] = entry{n.Get(key).Line, answer}
-		s.listings = append(s.listings, i.listing)
-	}
 }

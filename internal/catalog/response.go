@@ -25,7 +25,7 @@ func (i *item) response(n *node) result {
 	case n.Get("content") != nil:
 		i.Is(n.Get("content"), yamldoc.List)
 	case len(n.Members) > 0 && cmp.Or(n.Get(structuredContent), n.Get("isError"), n.Get("resultType")) == nil:
-		i.warnf(n.Position, "this response has neither content nor structuredContent, so clients will find it empty")
+		i.Warnf(n.Position, "this response has neither content nor structuredContent, so clients will find it empty")
 	}
 	return func(arguments []byte) []byte {
 		object := render(n, arguments, false)
@@ -43,7 +43,7 @@ func (i *item) defaultResponse() result {
 	}
 	data, fits := sample(schema)
 	if !fits {
-		i.warnf(schema.Position, "the made-up result of %q may not fit this schema; give the tool a response", name)
+		i.Warnf(schema.Position, "the made-up result of %q may not fit this schema; give the tool a response", name)
 	}
 	return fixed(withContent(fmt.Appendf(nil, `{%q:%s}`, structuredContent, data)))
 }
@@ -58,7 +58,7 @@ func withContent(object []byte) []byte {
 	if data := jsonrpc.Get(object, structuredContent); data.Exists() {
 		blocks = append(blocks, textBlock(data.Raw))
 	}
-	return jsonrpc.Set(object, array(blocks), "content")
+	return jsonrpc.Set(object, jsonrpc.Array(blocks), "content")
 }
 
 func textBlock(text string) []byte {
@@ -90,11 +90,7 @@ func fill(text string, arguments []byte) string {
 			return filled.String() + text
 		}
 		filled.WriteString(before)
-		if value := argument(arguments, path); value.Type == gjson.String {
-			filled.WriteString(value.Str)
-		} else {
-			filled.Write(jsonrpc.Compact([]byte(value.Raw)))
-		}
+		filled.WriteString(jsonrpc.Text(argument(arguments, path)))
 		text = after
 	}
 }

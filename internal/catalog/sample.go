@@ -26,7 +26,8 @@ const (
 // has a rule that the value may break.
 func sample(schema *node) (value []byte, fits bool) {
 	s := sampler{root: schema, budget: maxSampleCost}
-	return s.value([]*node{schema}, 0), !s.unsure
+	value = s.value([]*node{schema}, 0)
+	return value, !s.unsure
 }
 
 type sampler struct {
@@ -185,7 +186,7 @@ func (s *sampler) array(r rules, depth int) []byte {
 		}
 		items = append(items, s.value(schemas, depth+1))
 	}
-	return array(items)
+	return jsonrpc.Array(items)
 }
 
 // number tries zero, then values at and between the bounds.

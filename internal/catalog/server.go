@@ -106,7 +106,7 @@ func (s *server) capabilities() []byte {
 }
 
 func (s *server) list(r request, key string, from section) standin.Reply {
-	return s.cacheable(r, fmt.Appendf(nil, `{%q:%s}`, key, array(from.listings)))
+	return s.cacheable(r, fmt.Appendf(nil, `{%q:%s}`, key, jsonrpc.Array(from.listings)))
 }
 
 func (s *server) call(r request) standin.Reply {

@@ -1,4 +1,4 @@
-// Package client is a small MCP client, for the demo and for test suites. It
+// Package client is a small MCP client, for the demo, suites and retakes. It
 // keeps messages as bytes, so that a test sees exactly what the server sent.
 package client
 
@@ -72,7 +72,7 @@ func (c *Client) Call(ctx context.Context, method string, params []byte) (jsonrp
 		return jsonrpc.Message{}, c.err
 	case <-ctx.Done():
 		if method != jsonrpc.MethodInitialize {
-			c.Notify(jsonrpc.MethodCancelled, fmt.Appendf(nil, `{"requestId":%s}`, id))
+			c.send(jsonrpc.NewCancellation(id))
 		}
 		return jsonrpc.Message{}, context.Cause(ctx)
 	}
@@ -81,14 +81,11 @@ func (c *Client) Call(ctx context.Context, method string, params []byte) (jsonrp
 // Done is closed once the server's output has ended.
 func (c *Client) Done() <-chan struct{} { return c.closed }
 
-// Notify sends a notification. params may be nil.
-func (c *Client) Notify(method string, params []byte) { c.send(jsonrpc.NewRequest("", method, params)) }
-
 // Initialize does the handshake of the revisions that have one.
 func (c *Client) Initialize(ctx context.Context, params []byte) (jsonrpc.Message, error) {
 	response, err := c.Call(ctx, jsonrpc.MethodInitialize, params)
 	if err == nil && !response.Failed() {
-		c.Notify(jsonrpc.MethodInitialized, nil)
+		c.send(jsonrpc.NewRequest("", jsonrpc.MethodInitialized, nil))
 	}
 	return response, err
 }

@@ -10,13 +10,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tooltap/tooltap/internal/disk"
 	"github.com/tooltap/tooltap/internal/mock"
 	"github.com/tooltap/tooltap/internal/tap"
 	"github.com/tooltap/tooltap/internal/yamldoc"
 )
-
-const maxFile = 128 << 20 // it may hold mocks
 
 // Config is what a devproxyrc asks for.
 type Config struct {
@@ -36,11 +33,7 @@ func Load(path string) (Config, error) {
 		return Config{}, nil
 	}
 	path = mock.Path("", path)
-	text, err := disk.ReadText(path, maxFile)
-	if err != nil {
-		return Config{}, err
-	}
-	root, err := yamldoc.ParseByName(path, text)
+	root, err := yamldoc.LoadByName(path)
 	if err != nil {
 		return Config{}, err
 	}
@@ -50,6 +43,7 @@ func Load(path string) (Config, error) {
 			r.plugin(plugin)
 		}
 	}
+	r.Config.Warnings = r.Decoder.Warnings
 	return r.Config, r.Err()
 }
 
@@ -72,10 +66,6 @@ type reader struct {
 	seen map[string]bool // plugins, in lower case
 }
 
-func (r *reader) warnf(at yamldoc.Position, format string, args ...any) {
-	r.Warnings = append(r.Warnings, yamldoc.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
-}
-
 func (r *reader) plugin(n *yamldoc.Node) {
 	if !r.Is(n, yamldoc.Mapping) || !r.toggle(n.Lookup("enabled"), true) {
 		return
@@ -85,12 +75,12 @@ func (r *reader) plugin(n *yamldoc.Node) {
 	read := map[string]func(*yamldoc.Node){"mockstdioresponseplugin": r.mocks, "latencyplugin": r.latency, "devtoolsplugin": r.devTools}[key]
 	switch {
 	case name == "":
-		r.warnf(n.Position, `this plugin has no "name", and is left out`)
+		r.Warnf(n.Position, `this plugin has no "name", and is left out`)
 	case read == nil:
-		r.warnf(n.Position, "tooltap has no plugin %q, and goes on without it%s", name,
+		r.Warnf(n.Position, "tooltap has no plugin %q, and goes on without it%s", name,
 			yamldoc.Suggest(name, []string{"DevToolsPlugin", "LatencyPlugin", "MockStdioResponsePlugin"}))
 	case r.seen[key]:
-		r.warnf(n.Position, "%s is listed again; only the first counts", name)
+		r.Warnf(n.Position, "%s is listed again; only the first counts", name)
 	default:
 		r.seen[key] = true
 		read(r.section(n.Lookup("configSection")))
@@ -106,7 +96,7 @@ func (r *reader) section(name *yamldoc.Node) *yamldoc.Node {
 	if section.Kind != yamldoc.Null {
 		r.Is(section, yamldoc.Mapping)
 	} else if path != "" {
-		r.warnf(name.Position, "there is no section %q, so the plugin has its defaults", path)
+		r.Warnf(name.Position, "there is no section %q, so the plugin has its defaults", path)
 	}
 	return section
 }
@@ -138,12 +128,7 @@ func (r *reader) devTools(section *yamldoc.Node) {
 }
 
 // text returns any scalar. .NET reads settings as text, so "true" and "100" are as good as true and 100.
-func (r *reader) text(n *yamldoc.Node) string {
-	if n.Kind == yamldoc.Null {
-		return ""
-	}
-	return strings.TrimSpace(r.Text(n))
-}
+func (r *reader) text(n *yamldoc.Node) string { return strings.TrimSpace(r.OptionalText(n)) }
 
 func (r *reader) toggle(n *yamldoc.Node, unset bool) bool {
 	text := strings.ToLower(r.text(n))
@@ -161,7 +146,7 @@ func (r *reader) milliseconds(n *yamldoc.Node, unset time.Duration) time.Duratio
 	if text == "" {
 		return unset
 	}
-	delay, err := Milliseconds(text)
+	delay, err := parseMilliseconds(text)
 	if err != nil {
 		r.Failf(n.Position, "%v", err)
 		return unset
@@ -169,8 +154,15 @@ func (r *reader) milliseconds(n *yamldoc.Node, unset time.Duration) time.Duratio
 	return delay
 }
 
-// Milliseconds reads one end of a latency range.
-func Milliseconds(text string) (time.Duration, error) {
+// ParseLatency reads whole milliseconds, as in 200 or 200-800.
+func ParseLatency(text string) (l mock.Latency, ok bool) {
+	low, high, _ := strings.Cut(text, "-")
+	least, lowErr := parseMilliseconds(low)
+	most, highErr := parseMilliseconds(cmp.Or(high, low))
+	return mock.Latency{Min: least, Max: most}, lowErr == nil && highErr == nil && least <= most
+}
+
+func parseMilliseconds(text string) (time.Duration, error) {
 	count, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
 	if err != nil || count < 0 || count > mock.MaxLatency.Milliseconds() {
 		return 0, fmt.Errorf("expected whole milliseconds from 0 to %d, without a unit, found %q", mock.MaxLatency.Milliseconds(), text)

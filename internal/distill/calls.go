@@ -24,11 +24,9 @@ type section struct {
 
 var sections = [...]section{
 	{"tools", jsonrpc.MethodCallTool, "tool", "name"},
-	{"resources", suite.MethodReadResource, "uri", "uri"},
+	{"resources", jsonrpc.MethodReadResource, "uri", "uri"},
 	{"prompts", jsonrpc.MethodGetPrompt, "prompt", "name"},
 }
-
-const methodListRoots = "roots/list"
 
 const (
 	toolSection = iota
@@ -67,7 +65,7 @@ func readSession(c *cassette.Cassette) session {
 		request, response := jsonrpc.ParseOne(e.Request), jsonrpc.ParseOne(e.Response)
 		s.noteOpening(request, response)
 		for _, aside := range slices.Concat(e.Before, e.During) {
-			if !s.roots.Exists() && gjson.GetBytes(aside.Request, "method").Str == methodListRoots {
+			if !s.roots.Exists() && gjson.GetBytes(aside.Request, "method").Str == jsonrpc.MethodListRoots {
 				s.roots = gjson.GetBytes(aside.Response, "result")
 			}
 		}
@@ -94,7 +92,7 @@ func (s *session) noteOpening(request, response jsonrpc.Message) {
 		s.revision, s.capabilities = response.Result.Get("protocolVersion").Str, request.Params.Get("capabilities")
 		s.server = response.Result.Get("serverInfo").Get("name").Str
 	case revision != "" && request.Method != jsonrpc.MethodDiscover: // a probe may yet be followed by initialize
-		s.revision, s.capabilities = revision, request.Params.Meta("io.modelcontextprotocol/clientCapabilities")
+		s.revision, s.capabilities = revision, request.Params.Meta(jsonrpc.MetaClientCapabilities)
 		s.server = response.Result.Meta(jsonrpc.MetaServerInfo).Get("name").Str
 	}
 }
@@ -115,7 +113,7 @@ func (s *session) addPage(earlier []gjson.Result, e cassette.Exchange, request, 
 		return nil
 	}
 	earlier = append(earlier, page.Array()...)
-	if response.Result.Get("nextCursor").Type != gjson.Null {
+	if _, more := suite.NextCursor(response.Result, s.revision); more {
 		return earlier
 	}
 	s.hasCatalog = true
@@ -124,7 +122,8 @@ func (s *session) addPage(earlier []gjson.Result, e cassette.Exchange, request, 
 }
 
 func (s *session) addCall(e cassette.Exchange, request, response jsonrpc.Message) {
-	if suite.ListedAs(request.Method) != "" && request.Params.Get("cursor").Type == gjson.Null && response.Result.Get("nextCursor").Type == gjson.Null {
+	_, more := suite.NextCursor(response.Result, s.revision)
+	if suite.ListedAs(request.Method) != "" && request.Params.Get("cursor").Type == gjson.Null && !more {
 		s.calls = append(s.calls, call{Exchange: e, subject: request.Method})
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/tooltap/tooltap/internal/carry"
+	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/redact"
@@ -100,7 +101,7 @@ func (d *distiller) standingReplies() *node {
 	if !d.roots.IsObject() || redact.Marker().MatchString(d.roots.Raw) {
 		return object()
 	}
-	roots := field(methodListRoots, list(call{}.verbatim(d.roots)))
+	roots := field(jsonrpc.MethodListRoots, list(call{}.verbatim(d.roots)))
 	if what := personal(d.roots.Raw); what != "" {
 		roots.comments = []string{"REVIEW: " + what + " in the roots, and in the cassette."}
 		d.reviews++

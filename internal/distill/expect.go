@@ -61,7 +61,7 @@ func (t *draft) checkCatalog() []*node {
 	for _, tool := range t.catalog {
 		if name := t.replayed(tool.Get("name").Str); name != "" && !seen[name] {
 			seen[name] = true
-			known.add(text(escape(name)))
+			known.add(text(suite.Escape(name)))
 			each = append(each, assertion("result.tools[name="+string(jsonrpc.Quote(name))+"]", "exact", t.verbatim(tool)))
 		}
 	}
@@ -223,8 +223,8 @@ func (t *draft) schema(l carry.Leaf, depth int) *node {
 			items.add(t.schema(child, depth+1))
 		case child.Addressable() && !seen[child.Key]:
 			seen[child.Key] = true
-			properties.add(field(escape(child.Key), t.schema(child, depth+1)))
-			required.add(text(escape(child.Key)))
+			properties.add(field(suite.Escape(child.Key), t.schema(child, depth+1)))
+			required.add(text(suite.Escape(child.Key)))
 		}
 	}
 	if l.JSON.IsArray() {

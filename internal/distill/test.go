@@ -7,7 +7,9 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/carry"
+	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/placeholder"
+	"github.com/tooltap/tooltap/internal/suite"
 )
 
 // A draft is one test being written.
@@ -58,7 +60,7 @@ func (t *draft) replies() *node {
 	replies, byMethod := object(), map[string]*node{}
 	for _, aside := range t.During {
 		method, result := gjson.GetBytes(aside.Request, "method").Str, gjson.GetBytes(aside.Response, "result")
-		if method == "ping" || !result.IsObject() {
+		if method == jsonrpc.MethodPing || !result.IsObject() {
 			continue
 		}
 		if byMethod[method] == nil {
@@ -168,13 +170,11 @@ type template struct {
 func (t *template) literal(text string) { t.pending += text }
 
 func (t *template) variable(name string) {
-	t.done.WriteString(escape(t.pending) + "${" + name + "}")
+	t.done.WriteString(suite.Escape(t.pending) + "${" + name + "}")
 	t.pending = ""
 }
 
-func (t *template) String() string { return t.done.String() + escape(t.pending) }
-
-func escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
+func (t *template) String() string { return t.done.String() + suite.Escape(t.pending) }
 
 // convert returns JSON as YAML, and leaves strings and numbers to scalar.
 func (c call) convert(l carry.Leaf, scalar func(carry.Leaf) *node) *node {
@@ -195,7 +195,7 @@ func (c call) convert(l carry.Leaf, scalar func(carry.Leaf) *node) *node {
 			n.add(c.convert(child, scalar))
 		} else if key := c.replayed(child.Key); !seen[key] { // YAML allows a key once
 			seen[key] = true
-			n.add(field(escape(key), c.convert(child, scalar)))
+			n.add(field(suite.Escape(key), c.convert(child, scalar)))
 		}
 	}
 	return n
@@ -212,6 +212,6 @@ func (c call) verbatim(value gjson.Result) *node {
 		if l.JSON.Type == gjson.Number {
 			return raw(l.JSON.Raw)
 		}
-		return text(escape(c.replayed(l.JSON.Str)))
+		return text(suite.Escape(c.replayed(l.JSON.Str)))
 	})
 }

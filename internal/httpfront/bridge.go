@@ -190,7 +190,7 @@ func (b *bridge) refuseStart(w reply, r *request, err error) {
 	status := http.StatusServiceUnavailable
 	if !errors.Is(err, errFull) && !errors.Is(err, errStopping) {
 		status = http.StatusBadGateway
-		fmt.Fprintln(b.route.Stderr, "tooltap:", term.Clean(err.Error()))
+		term.Say(b.route.Stderr, err.Error())
 	}
 	w.refuse(status, r.only().ID, err.Error())
 }

@@ -7,17 +7,14 @@ import (
 	"os"
 	"slices"
 	"sync"
-	"syscall"
 	"time"
 
+	"github.com/tooltap/tooltap/internal/client"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/proxy"
 	"github.com/tooltap/tooltap/recorder"
 	"github.com/tooltap/tooltap/sink"
 )
-
-// stopStep is how long a server gets after the end of its input, and again after SIGTERM.
-const stopStep = 2 * time.Second
 
 func notReading() *refusal {
 	return &refusal{http.StatusServiceUnavailable, jsonrpc.CodeTransport, "the server has ended, or has stopped reading its input"}
@@ -62,7 +59,7 @@ func (c *child) run(gone func()) {
 	c.stop()
 	status := c.Wait()
 	gone()
-	c.AwaitStderr(time.After(stopStep))
+	c.AwaitStderr(time.After(client.Grace))
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -134,21 +131,11 @@ func (c *child) leave(x *exchange) {
 	c.router.leave(x)
 }
 
-// stop begins the shutdown that the specification lays down: the end of input,
-// then SIGTERM, then SIGKILL.
+// stop begins the shutdown, and does not wait for it.
 func (c *child) stop() {
 	c.stopping.Do(func() {
 		c.input.close()
-		go func() {
-			for _, signal := range []os.Signal{syscall.SIGTERM, os.Kill} {
-				select {
-				case <-c.ended:
-					return
-				case <-time.After(stopStep):
-					c.Signal(signal)
-				}
-			}
-		}()
+		go client.Escalate(c.Signal, c.ended)
 	})
 }
 

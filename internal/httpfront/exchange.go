@@ -1,10 +1,8 @@
 package httpfront
 
 import (
-	"bytes"
 	"io"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -115,7 +113,7 @@ func (d *delivery) document(messages [][]byte, canStream bool) bool {
 	case len(messages) == 0:
 		d.WriteHeader(http.StatusAccepted) // it was cancelled
 	case jsonrpc.IsBatch(d.request.content):
-		d.sendJSON(status, slices.Concat([]byte("["), bytes.Join(messages, []byte(",")), []byte("]")))
+		d.sendJSON(status, jsonrpc.Array(messages))
 	default:
 		d.sendJSON(status, messages[0])
 	}
@@ -135,7 +133,7 @@ func (d *delivery) stream(messages [][]byte, last bool) (err error) {
 	}
 	for _, message := range messages {
 		if err == nil {
-			err = mcphttp.WriteEvent(d.reply, "", message)
+			err = mcphttp.WriteEvent(d.reply, message)
 		}
 	}
 	if err != nil || last {

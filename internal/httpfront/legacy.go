@@ -68,7 +68,7 @@ func (l *legacyRouter) open(r *request, x *exchange) *refusal {
 				l.byProgress[token] = x
 			}
 		case m.Method == jsonrpc.MethodCancelled:
-			l.answer(jsonrpc.IDOf(m.Params.Get("requestId")), nil)
+			l.answer(m.Cancels(), nil)
 		}
 	}
 	return nil

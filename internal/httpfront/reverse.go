@@ -3,11 +3,9 @@ package httpfront
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -92,8 +90,6 @@ func (p *reverse) sessionOf(r *request) *lease[*recorder.Session] {
 	return l
 }
 
-var errNoSession = errors.New("no such session: it has ended, so initialize a new one")
-
 func (p *reverse) outbound(r *request) *http.Request {
 	out, _ := http.NewRequestWithContext(r.Context(), r.Method, "", bytes.NewReader(r.body)) // the method has passed the server's check
 	out.URL, out.Header = p.target.URL, r.Header.Clone()
@@ -118,22 +114,6 @@ func dropHopByHop(header http.Header) {
 	}
 	for _, name := range [...]string{"Connection", "Keep-Alive", "Proxy-Authenticate", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Transfer-Encoding", "Upgrade"} {
 		delete(header, name)
-	}
-}
-
-// keepReadableCodings withdraws the offer of a compression that [decompress]
-// lacks, such as br. The server's replies could not be recorded.
-func keepReadableCodings(header http.Header) {
-	const name = "Accept-Encoding"
-	offered := elements(header, name)
-	readable := slices.DeleteFunc(offered, func(offer string) bool {
-		coding, _, _ := strings.Cut(strings.ToLower(offer), ";")
-		return !slices.Contains([]string{"gzip", "x-gzip", "deflate", "identity"}, strings.TrimSpace(coding))
-	})
-	if len(readable) == 0 && len(offered) > 0 {
-		header.Set(name, "identity")
-	} else if len(readable) < len(offered) {
-		header.Set(name, strings.Join(readable, ", "))
 	}
 }
 

@@ -2,12 +2,15 @@ package httpfront
 
 import (
 	"container/list"
+	"errors"
 	"sync"
 	"time"
 )
 
 // sessionless is the id under which traffic without a session is kept.
 const sessionless = ""
+
+var errNoSession = errors.New("no such session: it has ended, so initialize a new one")
 
 // sessions finds a backend's sessions by id, and ends those that lie idle.
 type sessions[S any] struct {

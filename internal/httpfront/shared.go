@@ -90,8 +90,8 @@ func (s *sharedRouter) leave(x *exchange) {
 	if call.progress != "" && call.progress == call.progressOnServer {
 		s.byProgress[call.progress] = nil
 	}
-	s.child.Session.ObserveMessage(sink.ToServer, cancellation(call.id), call.origin)
-	_ = s.child.send(cancellation(call.serverID)) // a server that does not read has nothing to stop
+	s.child.Session.ObserveMessage(sink.ToServer, jsonrpc.NewCancellation(call.id), call.origin)
+	_ = s.child.send(jsonrpc.NewCancellation(call.serverID)) // a server that does not read has nothing to stop
 }
 
 func (s *sharedRouter) deliver(m jsonrpc.Message) {
@@ -140,7 +140,7 @@ func (s *sharedRouter) addressee(m jsonrpc.Message) (call *sharedCall, message [
 			message = jsonrpc.Set(message, []byte(call.id), "id")
 		}
 	case m.Method == jsonrpc.MethodCancelled:
-		if call = s.calls[jsonrpc.IDOf(m.Params.Get("requestId"))]; call != nil {
+		if call = s.calls[m.Cancels()]; call != nil {
 			message = jsonrpc.Set(message, []byte(call.id), "params", "requestId")
 		}
 	case m.Method == jsonrpc.MethodProgress:

@@ -17,7 +17,6 @@ const (
 	HeaderVersion     = "Mcp-Protocol-Version"
 	HeaderMethod      = "Mcp-Method"
 	HeaderName        = "Mcp-Name"
-	HeaderParamPrefix = "Mcp-Param-"
 	HeaderLastEventID = "Last-Event-Id"
 )
 
@@ -51,9 +50,9 @@ func Name(m jsonrpc.Message) (name string, required bool) {
 	switch m.Method {
 	case jsonrpc.MethodCallTool, jsonrpc.MethodGetPrompt:
 		return m.Params.Get("name").Str, true
-	case "resources/read":
+	case jsonrpc.MethodReadResource:
 		return m.Params.Get("uri").Str, true
-	case "tasks/get", "tasks/update", "tasks/cancel":
+	case jsonrpc.MethodGetTask, "tasks/update", jsonrpc.MethodCancelTask:
 		return m.Params.Get("taskId").Str, true
 	}
 	return "", false

@@ -70,11 +70,11 @@ func (u unreadable) Read([]byte) (int, error) {
 func TestWriteEventKeepsDataFromPosingAsFields(t *testing.T) {
 	const message = "{\n\nid: 9\n}"
 	var wire bytes.Buffer
-	if err := WriteEvent(&wire, "1", []byte(message)); err != nil {
+	if err := WriteEvent(&wire, []byte(message)); err != nil {
 		t.Fatal(err)
 	}
 	var s Stream
-	if got := messages(t, &s, &wire); !slices.Equal(got, []string{message}) || s.LastEventID != "1" {
+	if got := messages(t, &s, &wire); !slices.Equal(got, []string{message}) || s.LastEventID != "" {
 		t.Errorf("got %q with id %q", got, s.LastEventID)
 	}
 }

@@ -27,7 +27,7 @@ func (t ToolParams) Learn(list jsonrpc.Object) {
 		clear(t)
 	}
 	for _, tool := range list.Get("tools").ForEach {
-		t[strings.Clone(tool.Get("name").Str)] = ParamsOf(tool)
+		t[strings.Clone(tool.Get("name").Str)] = paramsOf(tool)
 	}
 }
 
@@ -37,8 +37,7 @@ type Param struct {
 	path   []string
 }
 
-// ParamsOf reads a tool's definition.
-func ParamsOf(tool gjson.Result) []Param { return paramsIn(tool.Get("inputSchema"), nil) }
+func paramsOf(tool gjson.Result) []Param { return paramsIn(tool.Get("inputSchema"), nil) }
 
 func paramsIn(schema gjson.Result, path []string) (params []Param) {
 	if len(path) == maxSchemaDepth {
@@ -47,7 +46,7 @@ func paramsIn(schema gjson.Result, path []string) (params []Param) {
 	for name, property := range schema.Get("properties").ForEach {
 		path := append(slices.Clip(path), name.Str)
 		if header := property.Get("x-mcp-header").Str; httpguts.ValidHeaderFieldName(header) {
-			params = append(params, Param{HeaderParamPrefix + header, path})
+			params = append(params, Param{"Mcp-Param-" + header, path})
 		}
 		params = append(params, paramsIn(property, path)...)
 	}

@@ -8,7 +8,7 @@ import (
 )
 
 func TestParamAgrees(t *testing.T) {
-	zone := ParamsOf(gjson.Parse(`{"inputSchema":{"properties":{"at":{"properties":{"zone":{"x-mcp-header":"zone"}}}}}}`))[0]
+	zone := paramsOf(gjson.Parse(`{"inputSchema":{"properties":{"at":{"properties":{"zone":{"x-mcp-header":"zone"}}}}}}`))[0]
 	for _, c := range []struct {
 		value string
 		sent  []string

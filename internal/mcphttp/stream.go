@@ -94,15 +94,9 @@ func (p *paced) scan(chunk []byte) (blank bool) {
 	return blank
 }
 
-// WriteEvent writes a message as one event, in one write. id may be empty.
-func WriteEvent(w io.Writer, id string, message []byte) error {
+// WriteEvent writes a message as one event, in one write.
+func WriteEvent(w io.Writer, message []byte) error {
 	event := sse.Message{Type: sse.Type("message")}
-	if id != "" {
-		var err error
-		if event.ID, err = sse.NewID(id); err != nil {
-			return err
-		}
-	}
 	event.AppendData(string(message))
 	text, err := event.MarshalText()
 	if err == nil {

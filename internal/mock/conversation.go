@@ -3,7 +3,6 @@ package mock
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"io"
 	"math/rand/v2"
 	"slices"
@@ -169,7 +168,7 @@ func (c *conversation) take(ctx context.Context, line []byte) (forward []byte) {
 		c.play(ctx, v.rule, m, reply, delay)
 	}
 	if len(responses) > 0 {
-		c.player.Play(ctx, "", standin.Reply{{After: slowest, Message: array(responses)}})
+		c.player.Play(ctx, "", standin.Reply{{After: slowest, Message: jsonrpc.Array(responses)}})
 	}
 	switch {
 	case untouched:
@@ -177,12 +176,10 @@ func (c *conversation) take(ctx context.Context, line []byte) (forward []byte) {
 	case len(passed) == 0:
 		return nil
 	case batch:
-		return append(array(passed), '\n')
+		return append(jsonrpc.Array(passed), '\n')
 	}
 	return append(passed[0], '\n')
 }
-
-func array(values [][]byte) []byte { return fmt.Appendf(nil, "[%s]", bytes.Join(values, []byte(","))) }
 
 func (c *conversation) answer(v verdict, m jsonrpc.Message) standin.Reply {
 	switch {

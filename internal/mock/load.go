@@ -1,7 +1,6 @@
 package mock
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -17,14 +16,7 @@ import (
 const regexPatience = 5 * time.Second
 
 // A loader reads mocks. What Dev Proxy would load all the same is a warning, not a problem.
-type loader struct {
-	yamldoc.Decoder
-	warn func(error)
-}
-
-func (l *loader) warnf(at yamldoc.Position, format string, args ...any) {
-	l.warn(yamldoc.Problem{Position: at, Message: fmt.Sprintf(format, args...)})
-}
+type loader struct{ yamldoc.Decoder }
 
 func parseFile(path string, text []byte, warn func(error)) ([]*rule, error) {
 	root, err := yamldoc.ParseByName(path, text)
@@ -38,9 +30,12 @@ func parseFile(path string, text []byte, warn func(error)) ([]*rule, error) {
 }
 
 func parseList(list *yamldoc.Node, warn func(error)) (rules []*rule, err error) {
-	l := loader{warn: warn}
+	var l loader
 	for _, item := range l.Items(list) {
 		rules = append(rules, l.rule(item))
+	}
+	for _, warning := range l.Warnings {
+		warn(warning)
 	}
 	return rules, l.Err()
 }
@@ -52,8 +47,8 @@ func (l *loader) rule(n *yamldoc.Node) *rule {
 	l.checkKeys(reply, "stdout", "stderr")
 
 	r := &rule{at: n.Position, stdout: l.response(reply.Lookup("stdout")), stderr: l.response(reply.Lookup("stderr"))}
-	r.fragment = strings.ToLower(l.optional(request.Lookup("bodyFragment")))
-	r.method, r.tool = l.optional(request.Lookup("method")), l.optional(request.Lookup("tool"))
+	r.fragment = strings.ToLower(l.OptionalText(request.Lookup("bodyFragment")))
+	r.method, r.tool = l.OptionalText(request.Lookup("method")), l.OptionalText(request.Lookup("tool"))
 	if arguments := request.Lookup("arguments"); len(l.Members(arguments)) > 0 {
 		r.arguments = string(jsondiff.Canonical(arguments.JSON()))
 	}
@@ -61,18 +56,18 @@ func (l *loader) rule(n *yamldoc.Node) *rule {
 		r.nth = l.Count(nth)
 	}
 	regex := request.Lookup("bodyRegex")
-	if r.regex = l.optional(regex); r.regex != "" {
+	if r.regex = l.OptionalText(regex); r.regex != "" {
 		r.fragment = ""
 		var err error
 		if r.compiled, err = regexp2.Compile(r.regex, regexp2.IgnoreCase); err != nil {
-			l.warnf(regex.Position, "this mock never matches: %v", err)
+			l.Warnf(regex.Position, "this mock never matches: %v", err)
 		} else {
 			r.compiled.MatchTimeout = regexPatience
 		}
 	}
 	if r.pattern == (pattern{}) {
 		if reply, _ := r.reply(jsonrpc.Message{}); slices.ContainsFunc(reply, responds) {
-			l.warnf(r.at, "this mock has nothing to match, so its response goes out at the start, unasked")
+			l.Warnf(r.at, "this mock has nothing to match, so its response goes out at the start, unasked")
 		}
 	}
 	return r
@@ -84,24 +79,17 @@ func (l *loader) checkKeys(n *yamldoc.Node, known ...string) {
 		if slices.ContainsFunc(known, func(key string) bool { return strings.EqualFold(key, m.Key.Text) }) {
 			continue
 		}
-		if hint := yamldoc.Suggest(m.Key.Text, known); strings.HasSuffix(hint, "?") {
-			l.warnf(m.Key.Position, "the key %q is ignored%s", m.Key.Text, hint)
+		if hint := yamldoc.DidYouMean(m.Key.Text, known); hint != "" {
+			l.Warnf(m.Key.Position, "the key %q is ignored%s", m.Key.Text, hint)
 		}
 	}
-}
-
-func (l *loader) optional(n *yamldoc.Node) string {
-	if n.Kind == yamldoc.Null {
-		return ""
-	}
-	return l.Text(n)
 }
 
 func (l *loader) response(n *yamldoc.Node) response {
 	r := response{n}
 	if name := r.file(); name != "" && !hasPlaceholder(name) {
 		if _, err := r.render(nil); err != nil {
-			l.warn(err)
+			l.Warnings = append(l.Warnings, err)
 		}
 	}
 	return r

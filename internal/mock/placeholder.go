@@ -72,10 +72,10 @@ func asJSON(value gjson.Result) []byte {
 }
 
 func asText(value gjson.Result) string {
-	if value.Type == gjson.String {
-		return value.Str
+	if !value.Exists() {
+		return "null"
 	}
-	return string(asJSON(value))
+	return jsonrpc.Text(value)
 }
 
 // whole returns the value of a text that is one placeholder and no more. Its path may hold any character but a space.

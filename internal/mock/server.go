@@ -1,12 +1,9 @@
 package mock
 
 import (
-	"bufio"
 	"bytes"
 	"context"
 	"errors"
-	"io"
-	"iter"
 	"sync"
 	"time"
 
@@ -16,8 +13,6 @@ import (
 
 // maxOwed is how many forwarded requests may await a delay. The next ones get none.
 const maxOwed = 100_000
-
-var newline = []byte("\n")
 
 // readServer passes the server's lines on, and returns a last one that has no LF.
 //
@@ -60,7 +55,7 @@ type owed struct {
 // note takes a message on its way to the server.
 func (o *owed) note(m jsonrpc.Message, delay time.Duration) {
 	if m.Method == jsonrpc.MethodCancelled {
-		o.remove(jsonrpc.IDOf(m.Params.Get("requestId")))
+		o.remove(m.Cancels())
 	} else if m.Kind == jsonrpc.Request && delay > 0 {
 		o.add(m.ID, delay)
 	}
@@ -110,61 +105,4 @@ func (o *owed) settle(line []byte) (id jsonrpc.ID, delay time.Duration) {
 		}
 	}
 	return id, delay
-}
-
-// An output is the stream to the client, which mocks and the server share by the line.
-type output struct {
-	mu sync.Mutex
-	to io.Writer
-	// midLine says that the server's reader holds mu. Only it looks.
-	midLine bool
-}
-
-func (o *output) Write(line []byte) (int, error) {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	return o.to.Write(line)
-}
-
-// writePart writes part of a server's line, and keeps mocks out until its end.
-func (o *output) writePart(part []byte, last bool) {
-	if !o.midLine {
-		o.mu.Lock()
-	}
-	_, _ = o.to.Write(part) // a client that is gone needs nothing
-	if o.midLine = !last; last {
-		o.mu.Unlock()
-	}
-}
-
-// giveUpLine says that the server will write no more. If it stopped within a line, nothing may follow.
-func (o *output) giveUpLine() {
-	if o.midLine {
-		o.to = io.Discard
-		o.writePart(nil, true)
-	}
-}
-
-// pieces yields all the bytes of r: a whole line with its LF, if it has one, or
-// a part of one that is too long to be a message. A piece is reused afterwards.
-func pieces(r io.Reader) iter.Seq2[[]byte, bool] {
-	return func(yield func(piece []byte, whole bool) bool) {
-		reader := bufio.NewReaderSize(r, 64<<10)
-		var line []byte
-		for whole := true; ; {
-			piece, err := reader.ReadSlice('\n')
-			more := errors.Is(err, bufio.ErrBufferFull)
-			if whole && (more || line != nil) {
-				line = append(line, piece...)
-				piece, whole = line, len(bytes.TrimSuffix(line, newline)) <= jsonrpc.MaxMessage
-				if whole && more {
-					continue
-				}
-			}
-			if len(piece) > 0 && !yield(piece, whole) || err != nil && !more {
-				return
-			}
-			line, whole = nil, !more
-		}
-	}
 }

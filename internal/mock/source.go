@@ -11,13 +11,11 @@ import (
 	"time"
 
 	"github.com/tooltap/tooltap/internal/disk"
+	"github.com/tooltap/tooltap/internal/yamldoc"
 )
 
-const (
-	maxFile = 128 << 20
-	// clockTick is the coarsest that file times get. Within it, a file can change and keep its time.
-	clockTick = 2 * time.Second
-)
+// clockTick is the coarsest that file times get. Within it, a file can change and keep its time.
+const clockTick = 2 * time.Second
 
 // A source keeps the rules in step with their file. It looks at the file before
 // each message, so a save counts at once however it was made, and no timer runs.
@@ -74,7 +72,7 @@ func (s *source) refreshLocked() error {
 	if s.settled = info; time.Since(info.ModTime()).Abs() < clockTick {
 		s.settled = nil
 	}
-	text, err := disk.ReadText(s.path, maxFile)
+	text, err := disk.ReadText(s.path, yamldoc.MaxSize)
 	if err != nil || s.text != nil && bytes.Equal(text, s.text) {
 		return err
 	}

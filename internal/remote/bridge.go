@@ -202,7 +202,7 @@ func (b *bridge) launch(ctx context.Context, p *post, after <-chan struct{}, pas
 // request's stream is the whole of it. With them, the server needs the
 // notification, and would then leave the stream open for a response that never comes.
 func (b *bridge) cancel(ctx context.Context, note *post) {
-	id := jsonrpc.IDOf(note.Params.Get("requestId"))
+	id := note.Cancels()
 	b.mu.Lock()
 	request, last := b.claimLocked(nil, id)
 	b.mu.Unlock()

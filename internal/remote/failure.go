@@ -1,7 +1,6 @@
 package remote
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -11,12 +10,10 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/mcphttp"
-	"github.com/tooltap/tooltap/internal/term"
 )
 
 // Failure returns the cause if a response is an error of the transport, and else nil.
@@ -156,7 +153,7 @@ func (b *bridge) fail(p *post, cause error) {
 		b.note(cause)
 	}
 	if len(answers) > 0 && jsonrpc.IsBatch(p.body) {
-		b.write(fmt.Appendf(nil, "[%s]", bytes.Join(answers, []byte(","))))
+		b.write(jsonrpc.Array(answers))
 	} else if len(answers) > 0 {
 		b.write(answers[0])
 	}
@@ -182,38 +179,3 @@ func (b *bridge) describe(cause error) string {
 }
 
 func (b *bridge) note(cause error) { b.notes.print(b.describe(cause)) }
-
-// notes puts each trouble on stderr once.
-type notes struct {
-	to io.Writer
-
-	mu   sync.Mutex
-	said map[string]bool
-}
-
-const (
-	maxNotes = 20
-	// stderrPatience is how long a stderr that nobody reads may hold up a message.
-	stderrPatience = 100 * time.Millisecond
-)
-
-func (n *notes) print(text string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if n.to == nil || n.said[text] || len(n.said) == maxNotes {
-		return
-	}
-	if n.said == nil {
-		n.said = map[string]bool{}
-	}
-	n.said[text] = true
-	printed := make(chan struct{})
-	go func() {
-		defer close(printed)
-		fmt.Fprintln(n.to, "tooltap:", term.Clean(text))
-	}()
-	select {
-	case <-printed:
-	case <-time.After(stderrPatience):
-	}
-}

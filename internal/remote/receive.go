@@ -148,7 +148,7 @@ func (b *bridge) account(from *post, m jsonrpc.Message) *post {
 	switch {
 	case m.Kind == jsonrpc.Response:
 	case m.Method == jsonrpc.MethodCancelled && from != nil && from.Method == jsonrpc.MethodListen:
-		id = jsonrpc.IDOf(m.Params.Get("requestId")) // one of the two ways to end a subscription
+		id = m.Cancels() // one of the two ways to end a subscription
 	case m.Method == "notifications/tools/list_changed":
 		b.tools.expire()
 		return nil

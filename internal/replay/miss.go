@@ -9,9 +9,9 @@ import (
 	"github.com/tooltap/tooltap/internal/jsondiff"
 )
 
-// CodeNotRecorded is the error code of a miss. It lies outside the range that
+// codeNotRecorded is the error code of a miss. It lies outside the range that
 // JSON-RPC and MCP reserve, so that nobody takes it for a server's answer.
-const CodeNotRecorded = -31404
+const codeNotRecorded = -31404
 
 const (
 	// maxCandidates keeps a miss quick on a long tape.
@@ -19,6 +19,15 @@ const (
 	maxCounted    = 50
 	maxShown      = 3
 )
+
+// recordIt opens the advice that ends the reason for a miss.
+const recordIt = ". Record it"
+
+// WithoutAdvice returns the reason for a miss less what only a user of serve can act on.
+func WithoutAdvice(reason string) string {
+	reason, _, _ = strings.Cut(reason, recordIt)
+	return reason
+}
 
 // explain says how a request differs from the nearest one that was recorded.
 func (t *Tape) explain(missed request) string {
@@ -49,11 +58,11 @@ func (t *Tape) explain(missed request) string {
 		recorded, got := d.Excerpts()
 		fields = append(fields, fmt.Sprintf("%s was %s and is now %s", cmp.Or(d.Pointer, "params"), recorded, got))
 	}
-	advice := "Record it"
+	advice := recordIt
 	if nearest.request.subject() == missed.subject() && len(fewest) <= maxShown {
 		advice += ignoring(fewest)
 	}
-	return fmt.Sprintf("the cassette does not hold this %s. The nearest is exchange %d, %s, where %s. %s",
+	return fmt.Sprintf("the cassette does not hold this %s. The nearest is exchange %d, %s, where %s%s",
 		missed, nearest.number, nearest.request, strings.Join(fields, ", and "), advice)
 }
 

@@ -51,7 +51,7 @@ func (p *player) Answer(m jsonrpc.Message) (reply standin.Reply) {
 	n := p.played[r]
 	// How often a client polls depends on its timing.
 	if n == len(r.takes) && p.tape.options.Strict && m.Method != jsonrpc.MethodGetTask {
-		return p.refuse(m, CodeNotRecorded, fmt.Sprintf("this %s was recorded %s, from exchange %d on, and --strict allows no more", key, term.Count(n, "time"), r.number))
+		return p.refuse(m, codeNotRecorded, fmt.Sprintf("this %s was recorded %s, from exchange %d on, and --strict allows no more", key, term.Count(n, "time"), r.number))
 	}
 	p.played[r] = min(n+1, len(r.takes))
 	return p.play(m, r.takes[min(n, len(r.takes)-1)])
@@ -73,7 +73,7 @@ func (p *player) unrecorded(m jsonrpc.Message, key request) standin.Reply {
 	case !p.tape.has(m.Method):
 		return p.refuse(m, jsonrpc.CodeMethodNotFound, p.tape.explain(key))
 	}
-	return p.refuse(m, CodeNotRecorded, p.tape.explain(key))
+	return p.refuse(m, codeNotRecorded, p.tape.explain(key))
 }
 
 func (p *player) refuse(m jsonrpc.Message, code int, reason string) standin.Reply {

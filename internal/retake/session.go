@@ -6,11 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"sync"
-	"syscall"
-	"time"
 
 	"github.com/tooltap/tooltap/internal/client"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
@@ -21,9 +18,6 @@ import (
 	"github.com/tooltap/tooltap/sink"
 	"github.com/tooltap/tooltap/sink/cassette"
 )
-
-// grace is how long a server gets to end, after its input has and after SIGTERM.
-const grace = time.Second
 
 // record repeats one run of the tape with a server of its own, as it first had.
 func (t *take) record(ctx context.Context, target proxy.Target, run []int, draft cassette.Config) error {
@@ -91,14 +85,12 @@ func (t *take) call(ctx context.Context, c *client.Client, request jsonrpc.Messa
 	return response, err
 }
 
-// stop ends a server in the order that the specification gives.
 func stop(conn proxy.Conn) {
+	ended := make(chan struct{})
+	defer close(ended)
+	go client.Escalate(conn.Signal, ended) // first, since closing may wait behind a write that the server never reads
 	_ = conn.CloseWrite()
-	term := time.AfterFunc(grace, func() { conn.Signal(syscall.SIGTERM) })
-	kill := time.AfterFunc(2*grace, func() { conn.Signal(os.Kill) })
 	conn.Wait()
-	term.Stop()
-	kill.Stop()
 }
 
 // scrubbed keeps the secrets that we sent off the tape, wherever the server repeats them.
@@ -139,14 +131,12 @@ type reply struct {
 	result []byte
 }
 
-const methodListRoots = "roots/list"
-
 // roots returns the first roots that the client named in a run.
 func (t *take) roots(run []int) []byte {
 	for _, i := range run {
 		_, replies, _ := t.live(i) // an exchange that cannot be built yet has none
 		for _, r := range replies {
-			if r.method == methodListRoots {
+			if r.method == jsonrpc.MethodListRoots {
 				return r.result
 			}
 		}
@@ -175,7 +165,7 @@ func (r *replies) next(request jsonrpc.Message) (result []byte) {
 	defer r.mu.Unlock()
 	if queue := r.queued[request.Method]; len(queue) > 0 {
 		result, r.queued[request.Method] = queue[0], queue[1:]
-	} else if request.Method == methodListRoots {
+	} else if request.Method == jsonrpc.MethodListRoots {
 		result = r.roots
 	}
 	return result

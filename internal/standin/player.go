@@ -80,7 +80,7 @@ func (s *Player) Hear(m jsonrpc.Message) (awaited bool) {
 		s.forgetLocked(m.ID, waiting[0])
 		return true
 	case m.Method == jsonrpc.MethodCancelled:
-		id := jsonrpc.IDOf(m.Params.Get("requestId"))
+		id := m.Cancels()
 		for p := range s.playing {
 			if p.request == id && id != "" {
 				p.cancel()

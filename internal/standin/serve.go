@@ -1,7 +1,6 @@
 package standin
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -56,7 +55,7 @@ func (s *server) line(ctx context.Context, line []byte, err error) {
 		return true
 	})
 	if len(responses) > 0 {
-		reply = append(reply, Step{After: slowest, Message: slices.Concat([]byte("["), bytes.Join(responses, []byte(",")), []byte("]"))})
+		reply = append(reply, Step{After: slowest, Message: jsonrpc.Array(responses)})
 	}
 	s.Play(ctx, "", reply)
 }

@@ -7,7 +7,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tooltap/tooltap/internal/jsondiff"
-	"github.com/tooltap/tooltap/internal/jsonrpc"
 )
 
 // maxDifferences is how many places of one value a failure shows.
@@ -53,7 +52,7 @@ func schemaFault(err error) string {
 		text = strings.TrimPrefix(text[innermost+len("validating "):], "root: ")
 	}
 	if len(text) > longest {
-		text = gjson.ParseBytes(jsonrpc.Quote(text[:longest/2] + "…" + text[len(text)-longest/2:])).Str
+		text = strings.ToValidUTF8(text[:longest/2]+"…"+text[len(text)-longest/2:], "")
 	}
 	return "does not fit the schema: " + text
 }

@@ -47,6 +47,7 @@ func Load(path string) (*Suite, error) {
 	if err := l.Err(); err != nil {
 		return nil, err
 	}
+	l.suite.Warnings = l.Warnings
 	return l.suite, nil
 }
 
@@ -69,8 +70,8 @@ func (l *loader) file(path string) error {
 	if root.Get("exchanges") != nil {
 		return fmt.Errorf("%s is a cassette; make a suite of it with tooltap distill", path)
 	}
-	if version := root.Get("version"); version != nil && l.Count(version) > Version {
-		return yamldoc.Problem{Position: version.Position, Message: fmt.Sprintf("this suite is of version %s, and this tooltap reads version %d; upgrade tooltap", version.Text, Version)}
+	if version := root.Get("version"); version != nil && l.Count(version) > formatVersion {
+		return yamldoc.Problem{Position: version.Position, Message: fmt.Sprintf("this suite is of version %s, and this tooltap reads version %d; upgrade tooltap", version.Text, formatVersion)}
 	}
 	if imports := root.Get("imports"); imports != nil {
 		for _, item := range l.Items(imports) {
@@ -95,7 +96,7 @@ func (l *loader) top(root *node) {
 		"performance": func(n *node) {
 			l.Fields(n, "performance", fields{"default_timeout_ms": func(n *node) { l.timeout = l.milliseconds(n) }})
 		},
-		"budget": func(n *node) { l.warn(n, "budget has no effect: tooltap calls no model") },
+		"budget": func(n *node) { l.Warnf(n.Position, "budget has no effect: tooltap calls no model") },
 	}
 	for _, list := range testLists {
 		known[list] = func(n *node) { lists[list] = n }
@@ -153,7 +154,7 @@ func (l *loader) runOptions(n *node) {
 		},
 		"restart_policy": func(n *node) {
 			if l.choice(n, "restart_policy", "per_run", "per_file", "per_test") != "per_run" {
-				l.warn(n, "restart_policy "+n.Text+" acts as per_run: each server starts once")
+				l.Warnf(n.Position, "restart_policy %s acts as per_run: each server starts once", n.Text)
 			}
 		},
 	})
@@ -169,10 +170,6 @@ func (l *loader) refuse(n *node, known fields, why string, keys ...string) {
 			known[key] = func(n *node) { l.Failf(n.Position, "%s is not supported: %s", key, why) }
 		}
 	}
-}
-
-func (l *loader) warn(n *node, message string) {
-	l.suite.Warnings = append(l.suite.Warnings, yamldoc.Problem{Position: n.Position, Message: message})
 }
 
 func (l *loader) choice(n *node, noun string, choices ...string) string {

@@ -10,17 +10,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/yamldoc"
 )
 
-// Version is the newest version of the suite format.
-const Version = 1
+// formatVersion is the newest version of the suite format.
+const formatVersion = 1
 
 // DefaultTimeout is how long a test waits, unless the suite says otherwise.
 const DefaultTimeout = 30 * time.Second
-
-// MethodReadResource is the method of a resource test.
-const MethodReadResource = "resources/read"
 
 // A Suite is a valid file, with its imports.
 type Suite struct {
@@ -34,7 +34,7 @@ type Suite struct {
 	// Ordered keeps each server to one test at a time.
 	Ordered bool
 	// Warnings name what is accepted, but does less than it says.
-	Warnings []yamldoc.Problem
+	Warnings []error
 
 	files []string
 }
@@ -126,7 +126,7 @@ type TokenBudget struct {
 // ListedAs returns the member of the result that a listing fills, or "" if the method is none.
 func ListedAs(method string) string {
 	switch method {
-	case "tools/list":
+	case jsonrpc.MethodListTools:
 		return "tools"
 	case "prompts/list":
 		return "prompts"
@@ -136,6 +136,13 @@ func ListedAs(method string) string {
 		return "resourceTemplates"
 	}
 	return ""
+}
+
+// NextCursor returns the cursor of the page after this one, if the listing goes on.
+// Only the revisions with no handshake say that an empty cursor is one.
+func NextCursor(page jsonrpc.Object, revision string) (cursor gjson.Result, more bool) {
+	cursor = page.Get("nextCursor")
+	return cursor, cursor.Type == gjson.String && (cursor.Str != "" || revision > jsonrpc.LatestLegacyRevision)
 }
 
 // Inputs lists the files that a run reads: the suite's own, and its cassettes.

@@ -142,12 +142,12 @@ func FuzzTextSurvivesTemplatesAndTargets(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = ParseTarget("result" + text) // must not panic
+		_, _ = parseTarget("result" + text) // must not panic
 		text = gjson.ParseBytes(jsonrpc.Quote(text)).Str
 		if got := literal(text).Text(nil); got != text {
 			t.Errorf("escaped %q came back as %q", text, got)
 		}
-		target, err := ParseTarget(jsondiff.Member("result", text))
+		target, err := parseTarget(jsondiff.Member("result", text))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -38,8 +38,8 @@ var stepSyntax = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`^(?:\.([^\s.\[\]"*]+)|\[(\d{1,9})\]|\[(` + quoted + `)\]|\[(` + word + `)=(` + quoted + `|` + word + `)\])`)
 })
 
-// ParseTarget reads a target.
-func ParseTarget(text string) (Target, error) {
+// parseTarget reads a target.
+func parseTarget(text string) (Target, error) {
 	t := Target{text: text}
 	for rest := "." + text; rest != ""; {
 		found := stepSyntax().FindStringSubmatch(rest)

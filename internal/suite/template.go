@@ -38,7 +38,7 @@ func (t Template) JSON(values Values) []byte {
 
 // Text fills in the variables of a scalar.
 func (t Template) Text(values Values) string {
-	return t.fill(func(name string) string { return textOf(values[name]) })
+	return t.fill(func(name string) string { return jsonrpc.Text(values[name]) })
 }
 
 func (t Template) fill(value func(name string) string) string {
@@ -119,18 +119,13 @@ func wholeVariable(text string) string {
 	return ""
 }
 
-// textOf returns a string's content, and the JSON of anything else.
-func textOf(value gjson.Result) string {
-	if value.Type == gjson.String {
-		return value.Str
-	}
-	return string(jsonrpc.Compact([]byte(value.Raw)))
-}
-
 // literal returns the template for text in which nothing is a variable.
 func literal(text string) Template {
-	return Template{&node{Kind: yamldoc.String, Text: strings.ReplaceAll(text, "${", "$${")}}
+	return Template{&node{Kind: yamldoc.String, Text: Escape(text)}}
 }
+
+// Escape spells text so that a suite finds no variable in it.
+func Escape(text string) string { return strings.ReplaceAll(text, "${", "$${") }
 
 func (l *loader) template(n *node) Template {
 	l.named = append(l.named, Template{n}.references()...)

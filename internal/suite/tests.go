@@ -44,7 +44,7 @@ func (l *loader) test(list string, n *node) {
 	case "prompts":
 		subject, t.Method, known["args"] = "prompt", jsonrpc.MethodGetPrompt, args
 	case "resources":
-		subject, t.Method = "uri", MethodReadResource
+		subject, t.Method = "uri", jsonrpc.MethodReadResource
 	default:
 		subject = "check"
 	}
@@ -93,7 +93,7 @@ func (l *loader) expect(t *Test, n *node) {
 }
 
 func (l *loader) tokenBudget(n *node) (b TokenBudget) {
-	l.warn(n, "max_response_tokens is checked against an estimate, of one token for four bytes")
+	l.Warnf(n.Position, "max_response_tokens is checked against an estimate, of one token for four bytes")
 	if n.Kind != yamldoc.Mapping {
 		return TokenBudget{Tokens: l.Count(n)}
 	}
@@ -124,7 +124,7 @@ func (l *loader) captures(n *node) (captures []Capture) {
 }
 
 func (l *loader) target(n *node) Target {
-	target, err := ParseTarget(l.Text(n))
+	target, err := parseTarget(l.Text(n))
 	if err != nil {
 		l.Failf(n.Position, "%v", err)
 	}

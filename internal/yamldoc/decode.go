@@ -8,7 +8,6 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 )
 
@@ -18,6 +17,9 @@ const maxProblems = 50
 // A Decoder reads nodes as Go values. What does not fit gives a zero value and
 // a problem, so that one pass finds them all.
 type Decoder struct {
+	// Warnings name what is accepted, but does less than it says.
+	Warnings []error
+
 	problems []Problem
 	untold   int
 }
@@ -29,6 +31,11 @@ func (d *Decoder) Failf(at Position, format string, args ...any) {
 	} else if p := (Problem{at, fmt.Sprintf(format, args...)}); !slices.Contains(d.problems, p) {
 		d.problems = append(d.problems, p)
 	}
+}
+
+// Warnf notes a warning.
+func (d *Decoder) Warnf(at Position, format string, args ...any) {
+	d.Warnings = append(d.Warnings, Problem{at, fmt.Sprintf(format, args...)})
 }
 
 // Err returns the problems, one on a line and in the order of the file, or nil.
@@ -56,13 +63,17 @@ func (d *Decoder) Is(n *Node, kind Kind) bool {
 
 // Items returns the items of a list. A key with no value is an empty one.
 func (d *Decoder) Items(n *Node) []*Node {
-	_ = n.Kind == Null || d.Is(n, List)
+	if n.Kind != Null {
+		d.Is(n, List)
+	}
 	return n.Items
 }
 
 // Members returns the entries of a mapping. A key with no value is an empty one.
 func (d *Decoder) Members(n *Node) []Member {
-	_ = n.Kind == Null || d.Is(n, Mapping)
+	if n.Kind != Null {
+		d.Is(n, Mapping)
+	}
 	return n.Members
 }
 
@@ -109,6 +120,14 @@ func (d *Decoder) Text(n *Node) string {
 	return n.Text
 }
 
+// OptionalText is [Decoder.Text] for a key that may have no value.
+func (d *Decoder) OptionalText(n *Node) string {
+	if n.Kind == Null {
+		return ""
+	}
+	return d.Text(n)
+}
+
 // Bool returns true or false.
 func (d *Decoder) Bool(n *Node) bool { return d.Is(n, Bool) && n.literal == "true" }
 
@@ -129,48 +148,4 @@ func (d *Decoder) Duration(n *Node) time.Duration {
 		d.Failf(n.Position, "expected a length of time with its unit, such as 500ms or 20s")
 	}
 	return duration
-}
-
-// Suggest returns the end of a message about a name that is none of known.
-func Suggest(name string, known []string) string {
-	const longest, mostListed = 100, 20
-	fold := strings.NewReplacer("_", "", "-", "", " ", "")
-	typed := fold.Replace(strings.ToLower(name[:min(len(name), longest)]))
-	best, least := "", len(typed)/3+2
-	for _, candidate := range known {
-		folded := fold.Replace(strings.ToLower(candidate))
-		edits := distance(typed, folded)
-		if min(len(typed), len(folded)) >= 3 && (strings.HasPrefix(folded, typed) || strings.HasPrefix(typed, folded)) {
-			edits = min(edits, 2)
-		}
-		if edits < least {
-			best, least = candidate, edits
-		}
-	}
-	switch {
-	case best != "":
-		return fmt.Sprintf("; did you mean %q?", best)
-	case len(known) == 0 || len(known) > mostListed:
-		return ""
-	}
-	return "; the choices are " + strings.Join(known, ", ")
-}
-
-// distance is Levenshtein's.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }

@@ -10,7 +10,18 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/tidwall/pretty"
+
+	"github.com/tooltap/tooltap/internal/disk"
 )
+
+// LoadByName is [ParseByName] for a file that has yet to be read.
+func LoadByName(path string) (*Node, error) {
+	text, err := disk.ReadText(path, MaxSize)
+	if err != nil {
+		return nil, err
+	}
+	return ParseByName(path, text)
+}
 
 // ParseByName is [Parse] for a file named .yaml or .yml. Any other is JSON,
 // which may have comments and trailing commas.
@@ -41,16 +52,6 @@ func ParseByName(file string, text []byte) (*Node, error) {
 		return nil, Problem{r.at, "this line is not UTF-8 text; save the file as UTF-8"}
 	}
 	return nil, Problem{r.at, "not valid JSON: " + err.Error()}
-}
-
-// Lookup is [Node.Get] for a key in any letter case. If it is absent, the value is [Null].
-func (n *Node) Lookup(key string) *Node {
-	for _, m := range n.Members {
-		if strings.EqualFold(m.Key.Text, key) {
-			return m.Value
-		}
-	}
-	return &Node{Position: n.Position, Kind: Null, literal: "null"}
 }
 
 type jsonReader struct {

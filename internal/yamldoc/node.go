@@ -1,10 +1,12 @@
-// Package yamldoc reads a YAML file as ordered JSON that knows where each value
-// was written. [Load] gives the tree, and a [Decoder] takes it apart, gathering
+// Package yamldoc reads a YAML or JSON file as ordered JSON that knows where each
+// value was written. [Load] gives the tree, and a [Decoder] takes it apart, gathering
 // problems that name the file, line and column.
 package yamldoc
 
 import (
 	"fmt"
+
+	"strings"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 )
@@ -63,6 +65,16 @@ func (n *Node) Get(key string) *Node {
 		}
 	}
 	return nil
+}
+
+// Lookup is [Node.Get] for a key in any letter case. If it is absent, the value is [Null].
+func (n *Node) Lookup(key string) *Node {
+	for _, m := range n.Members {
+		if strings.EqualFold(m.Key.Text, key) {
+			return m.Value
+		}
+	}
+	return &Node{Position: n.Position, Kind: Null, literal: "null"}
 }
 
 // JSON returns the value on one line, with its keys in the order written.

@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// maxSize bounds a file, and its JSON once aliases are written out.
-	maxSize = 128 << 20
+	// MaxSize bounds a file, and its JSON once aliases are written out.
+	MaxSize = 128 << 20
 	// The parser is quadratic in nesting and in the keys of one block mapping.
 	// At these limits that is under a second.
 	maxDepth = 1000
@@ -28,7 +28,7 @@ const (
 
 // Load reads a file that holds one document. An empty one is [Null].
 func Load(path string) (*Node, error) {
-	text, err := disk.ReadText(path, maxSize)
+	text, err := disk.ReadText(path, MaxSize)
 	if err != nil {
 		return nil, err
 	}
@@ -261,8 +261,8 @@ func (b *builder) mapping(at Position, entries []*ast.MappingValueNode) *Node {
 func (b *builder) within(parent, child *Node) *Node {
 	const overhead = 16 // so that many small values count too
 	parent.size, parent.depth = parent.size+child.size+overhead, max(parent.depth, child.depth+1)
-	if parent.size > maxSize || parent.depth > maxDepth {
-		return b.fail(parent.Position, "with its aliases written out, this value is over %d MiB or %d levels", maxSize>>20, maxDepth)
+	if parent.size > MaxSize || parent.depth > maxDepth {
+		return b.fail(parent.Position, "with its aliases written out, this value is over %d MiB or %d levels", MaxSize>>20, maxDepth)
 	}
 	return child
 }

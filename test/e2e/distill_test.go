@@ -193,6 +193,17 @@ func TestDistillTakesRunsWithNoHandshake(t *testing.T) {
 	p.runLive(0, "")
 }
 
+// Servers whose language has no optional strings end a listing with an empty cursor.
+func TestDistillTakesAnEmptyCursorForTheLastPage(t *testing.T) {
+	t.Parallel()
+	p := newProject(t)
+	p.save(filepath.Join(p.dir, "tape.json"), `{"version":1,"meta":{},"exchanges":[
+		{"request":{"id":1,"method":"tools/list"},"response":{"id":1,"result":{"tools":[{"name":"erase","annotations":{"destructiveHint":true}}],"nextCursor":""}}},
+		{"request":{"id":2,"method":"prompts/list"},"response":{"id":2,"result":{"prompts":[],"nextCursor":""}}}]}`)
+	p.tooltap(0, "distill", "tape.json", "--output", "suite.yaml")
+	wantContains(t, "the report", p.tooltap(0, "run", "suite.yaml"), "tool catalog", "list of prompts", "2 passed")
+}
+
 func TestDistillTakesAVersionThatIsNoRevision(t *testing.T) {
 	t.Parallel()
 	p := shopProject(t)

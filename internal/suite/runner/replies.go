@@ -62,7 +62,7 @@ func (s *session) answer(request jsonrpc.Message) []byte {
 			return result
 		}
 	}
-	if request.Method == "roots/list" {
+	if request.Method == jsonrpc.MethodListRoots {
 		return []byte(`{"roots":[]}`)
 	}
 	return nil

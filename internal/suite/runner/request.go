@@ -6,12 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/tidwall/gjson"
+	"time"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/remote"
+	"github.com/tooltap/tooltap/internal/replay"
 	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/redact"
 )
@@ -19,8 +19,9 @@ import (
 const (
 	maxPages  = 10_000
 	maxRounds = 100
-	// maxTimeouts in a row, and then no answer to a probe, mean that a server hangs.
-	maxTimeouts = 3
+	// maxTimeouts in a row, and then no answer to a ping within pingPatience, mean that a server hangs.
+	maxTimeouts  = 3
+	pingPatience = 10 * time.Second
 )
 
 var errTimeout = errors.New("no answer")
@@ -74,7 +75,7 @@ func (s *session) withInput(params []byte, interim jsonrpc.Message) []byte {
 // list returns the last page of a listing, with the items of them all.
 func (s *session) list(ctx context.Context, method string) (jsonrpc.Message, error) {
 	member := suite.ListedAs(method)
-	var items []string
+	var items [][]byte
 	params := []byte("{}")
 	for page := range maxPages {
 		response, err := s.call(ctx, method, params)
@@ -82,10 +83,9 @@ func (s *session) list(ctx context.Context, method string) (jsonrpc.Message, err
 			return response, err
 		}
 		for _, item := range response.Result.Get(member).Array() {
-			items = append(items, item.Raw)
+			items = append(items, []byte(item.Raw))
 		}
-		// Only the later revisions say that an empty cursor is one.
-		if cursor := response.Result.Get("nextCursor"); cursor.Type == gjson.String && (cursor.Str != "" || s.modern()) {
+		if cursor, more := suite.NextCursor(response.Result, s.ProtocolVersion); more {
 			next := fmt.Appendf(nil, `{"cursor":%s}`, cursor.Raw)
 			if slices.Equal(next, params) {
 				return response, fmt.Errorf("%s does not end: a page names itself as the next", method)
@@ -94,7 +94,7 @@ func (s *session) list(ctx context.Context, method string) (jsonrpc.Message, err
 			continue
 		}
 		if page > 0 {
-			response = jsonrpc.ParseOne(jsonrpc.Set(response.Raw, []byte("["+strings.Join(items, ",")+"]"), "result", member))
+			response = jsonrpc.ParseOne(jsonrpc.Set(response.Raw, jsonrpc.Array(items), "result", member))
 		}
 		if method == jsonrpc.MethodListTools {
 			s.catalog.Store(&response)
@@ -117,8 +117,8 @@ func (s *session) call(ctx context.Context, method string, params []byte) (jsonr
 		return jsonrpc.Message{}, errMarker
 	}
 	if s.modern() {
-		params = jsonrpc.Set(params, fmt.Appendf(nil, `{%q:%q,"io.modelcontextprotocol/clientCapabilities":%s,"io.modelcontextprotocol/clientInfo":%s}`,
-			jsonrpc.MetaProtocolVersion, s.ProtocolVersion, s.Capabilities, s.clientInfo()), "_meta")
+		params = jsonrpc.Set(params, fmt.Appendf(nil, `{%q:%q,%q:%s,%q:%s}`, jsonrpc.MetaProtocolVersion, s.ProtocolVersion,
+			jsonrpc.MetaClientCapabilities, s.Capabilities, jsonrpc.MetaClientInfo, s.clientInfo()), "_meta")
 	}
 	response, err := s.client.Call(ctx, method, params)
 	if err != nil {
@@ -130,8 +130,7 @@ func (s *session) call(ctx context.Context, method string, params []byte) (jsonr
 	s.timeouts.Store(0)
 	reason := response.Error.Get("message").Str
 	if _, missed := s.misses.Load(reason); missed {
-		reason, _, _ = strings.Cut(reason, ". Record it") // the rest is advice for serve
-		return response, fmt.Errorf("%s\nadd the call with tooltap record --output %s, or test live with --server-command", reason, s.Cassette)
+		return response, fmt.Errorf("%s\nadd the call with tooltap record --output %s, or test live with --server-command", replay.WithoutAdvice(reason), s.Cassette)
 	}
 	return response, nil
 }
@@ -141,7 +140,7 @@ func (s *session) timedOut(ctx context.Context) {
 	if s.timeouts.Add(1) != maxTimeouts {
 		return
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, 5*grace, errTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, pingPatience, errTimeout)
 	defer cancel()
 	if _, err := s.call(ctx, jsonrpc.MethodPing, []byte("{}")); errors.Is(err, errTimeout) { // a refusal is a sign of life too
 		s.hung.Store(true)

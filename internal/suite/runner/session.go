@@ -1,15 +1,12 @@
 package runner
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
-	"syscall"
 	"time"
 
 	"github.com/tooltap/tooltap/internal/client"
@@ -17,13 +14,6 @@ import (
 	"github.com/tooltap/tooltap/internal/proxy"
 	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/internal/suite"
-)
-
-const (
-	// grace is how long a server gets to end after EOF, and again after each signal.
-	grace = 2 * time.Second
-	// keptStderr is how much of the end of a server's stderr is kept.
-	keptStderr = 64 << 10
 )
 
 // A session is the one conversation with a server that its tests share.
@@ -115,7 +105,7 @@ func (s *session) explain(err error) error {
 	if !errors.Is(err, client.ErrClosed) || s.hung.Load() {
 		return err
 	}
-	if !s.endsWithin(grace) {
+	if !s.endsWithin(client.Grace) {
 		s.hung.Store(true)
 		return err
 	}
@@ -137,42 +127,12 @@ func (s *session) close() {
 		return
 	}
 	go s.conn.CloseWrite() //nolint:errcheck // it may wait behind a write that the server never reads
-	for _, signal := range []os.Signal{syscall.SIGTERM, os.Kill} {
-		if !s.endsWithin(grace) {
-			s.conn.Signal(signal)
-		}
-	}
-	if s.endsWithin(grace) {
+	client.Escalate(s.conn.Signal, s.ended)
+	if s.endsWithin(client.Grace) {
 		select {
 		case <-s.client.Done():
-		case <-time.After(grace):
+		case <-time.After(client.Grace):
 		}
 	}
 	_ = s.conn.CloseRead()
-}
-
-// A tail keeps the last whole lines that were written to it.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (t *tail) Write(chunk []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.text = append(t.text, chunk...); len(t.text) > 2*keptStderr {
-		// Half a line could hold half a secret, which no rule would know.
-		_, whole, _ := bytes.Cut(t.text[len(t.text)-keptStderr:], []byte("\n"))
-		t.text = bytes.Clone(whole)
-	}
-	return len(chunk), nil
-}
-
-// take returns what was written since the last call.
-func (t *tail) take() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	text := string(t.text)
-	t.text = nil
-	return text
 }

@@ -18,6 +18,8 @@ import (
 const (
 	shownStderrLines = 40
 	bytesPerToken    = 4
+	// listPatience bounds a tools/list that only the coverage needs.
+	listPatience = 4 * time.Second
 )
 
 // perform runs a test and fills in its result.
@@ -104,7 +106,7 @@ func params(t *suite.Test, values suite.Values) []byte {
 	switch {
 	case !t.Subject.Present():
 		return []byte("{}")
-	case t.Method == suite.MethodReadResource:
+	case t.Method == jsonrpc.MethodReadResource:
 		return fmt.Appendf(nil, `{"uri":%s}`, subject)
 	case !t.Args.Present():
 		return fmt.Appendf(nil, `{"name":%s,"arguments":{}}`, subject)
@@ -164,7 +166,7 @@ func estimateTokens(result jsonrpc.Object, imageCost int) int {
 // coverage counts the whole suite's calls, so that a filter hides no test.
 func (r *run) coverage(ctx context.Context, s *session) coverage.Report {
 	if s.catalog.Load() == nil && s.open(ctx) == nil && (s.modern() || s.hello.Result.Get("capabilities").Get("tools").Exists()) {
-		ctx, cancel := context.WithTimeout(ctx, 2*grace)
+		ctx, cancel := context.WithTimeout(ctx, listPatience)
 		defer cancel()
 		_, _ = s.list(ctx, jsonrpc.MethodListTools) // if it fails, the report says that the catalog is unseen
 	}
