@@ -18,7 +18,7 @@ func distillCommand() *cobra.Command {
 one for the tool catalog. The suite passes offline against its cassette, and
 runs against the live server with run --server-command.`,
 		Example: `  tooltap distill cassettes/session.json --output suite.yaml
-  tooltap run --config suite.yaml`,
+  tooltap run suite.yaml`,
 		Args: takes(1, 1, "one cassette"),
 	}
 	var output pathFlag
@@ -37,7 +37,7 @@ runs against the live server with run --server-command.`,
 			summary += fmt.Sprintf("; read its %s before you commit it", term.Count(suite.Reviews, "REVIEW comment"))
 		}
 		for _, line := range append(suite.Notes, summary) {
-			fmt.Fprintln(os.Stderr, "tooltap:", term.Clean(line))
+			term.Say(os.Stderr, line)
 		}
 		return nil
 	}

@@ -26,7 +26,7 @@ It exits with 1 if anything remains.`,
 	addSettings(cmd, otlpSetting, fileSetting)
 	timeout := cmd.Flags().Duration("timeout", 30*time.Second, "give up after this long")
 	afterStdin := cmd.Flags().Bool(tap.AfterStdinFlag, false, "start once stdin has closed")
-	cmd.Flags().Lookup(tap.AfterStdinFlag).Hidden = true
+	hide(cmd, tap.AfterStdinFlag)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if *timeout <= 0 {
 			return usagef(cmd, "--timeout is %v: give a time above zero, such as 5m", *timeout)

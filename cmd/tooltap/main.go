@@ -3,8 +3,6 @@
 package main
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"log"
 	"os"
@@ -12,8 +10,6 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
-
-	"github.com/tooltap/tooltap/internal/term"
 )
 
 // version is set by the release build.
@@ -28,69 +24,33 @@ func main() {
 			version = info.Main.Version[1:]
 		}
 	}
+	os.Exit(finish(rootCommand().Execute()))
+}
+
+// rootCommand is the plain proxy, with the other commands in the order in which people need them.
+func rootCommand() *cobra.Command {
+	cobra.EnableCommandSorting = false
 	root := proxyCommand()
-	root.AddCommand(demoCommand(), distillCommand(), doctorCommand(), flushCommand(), mockCommand(), recordCommand(), reportCommand(), runCommand(), schemaCommand(), serveCommand(), stdioCommand(), unwrapCommand(), validateCommand(), wrapCommand())
+	addGroup(root, "See what your servers do:", demoCommand(), wrapCommand(), unwrapCommand(), reportCommand(), doctorCommand(), flushCommand())
+	addGroup(root, "Turn traffic into tests:", recordCommand(), distillCommand(), runCommand(), validateCommand(), schemaCommand())
+	addGroup(root, "Stand in for a server:", serveCommand(), mockCommand(), stdioCommand())
 	allowSuiteFlagsFirst(root)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return usagef(cmd, "%s", flagProblem(err)) })
-	os.Exit(finish(root.Execute()))
+	return root
 }
 
-// flagProblem leaves out the end of a flag's error, which may be a server's secret.
-func flagProblem(err error) string {
-	problem, _, _ := strings.Cut(err.Error(), " in -")
-	return problem
-}
-
-// finish prints an error and returns the status to exit with.
-func finish(err error) int {
-	if err == nil {
-		return 0
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, cmd := range commands {
+		cmd.GroupID = title
 	}
-	for line := range strings.Lines(err.Error()) {
-		fmt.Fprintln(os.Stderr, "tooltap:", term.Clean(strings.TrimSuffix(line, "\n")))
-	}
-	if exit, ok := errors.AsType[exitError](err); ok {
-		return exit.ExitStatus()
-	}
-	return 1
+	root.AddCommand(commands...)
 }
 
-// An exitError chooses the exit status.
-type exitError interface {
-	error
-	ExitStatus() int
-}
-
-// A status is an exit status with a message, which may be empty.
-type status struct {
-	code    int
-	message string
-}
-
-func (s status) Error() string   { return s.message }
-func (s status) ExitStatus() int { return s.code }
-
-// exitWith returns err, or else an error that only sets the exit status.
-func exitWith(code int, err error) error {
-	if err != nil || code == 0 {
-		return err
-	}
-	return status{code: code}
-}
-
-func usagef(cmd *cobra.Command, format string, args ...any) error {
-	return status{2, fmt.Sprintf(format, args...) + "; see " + cmd.CommandPath() + " --help"}
-}
-
-// takes checks the number of a command's arguments, without printing them.
-func takes(least, most int, what string) cobra.PositionalArgs {
-	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
-			return usagef(cmd, "%s takes %s", cmd.Name(), what)
-		}
-		return nil
+// hide keeps flags out of a command's help.
+func hide(cmd *cobra.Command, flags ...string) {
+	for _, name := range flags {
+		cmd.Flags().Lookup(name).Hidden = true
 	}
 }
-
-var noArguments = takes(0, 0, "no arguments")

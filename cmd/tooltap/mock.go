@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -13,7 +12,7 @@ import (
 func mockCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "mock --tools-from FILE",
-		Short: "Be a whole server, made from a manifest or a saved tool list",
+		Short: "Answer from a manifest or a saved tool list",
 		Long: `mock serves the tools, resources and prompts of a manifest in mcptest's format,
 or the tools of a saved tools/list result. In a response, ${args.NAME} stands
 for an argument of the call.`,
@@ -25,7 +24,7 @@ for an argument of the call.`,
 	cmd.Flags().Var(&path, "tools-from", "the manifest or tool list, a YAML or JSON `file`")
 	faultText := cmd.Flags().String("fault", "none", "the `kind` of fault in tool calls: none, hang, wedged, slow:MS or recover-after:N")
 	cmd.Flags().String("preset", "", "mcptest's flag, known only to be refused")
-	cmd.Flags().Lookup("preset").Hidden = true
+	hide(cmd, "preset")
 	front := addFrontFlags(cmd)
 	addSettings(cmd, cassetteSetting)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
@@ -44,7 +43,7 @@ for an argument of the call.`,
 			return err
 		}
 		for _, warning := range c.Warnings {
-			fmt.Fprintln(os.Stderr, "tooltap:", term.Clean(warning.Error()))
+			term.Say(os.Stderr, warning.Error())
 		}
 		t, _, err := front.tap(cmd)
 		if err != nil {

@@ -12,7 +12,7 @@ func proxyCommand() *cobra.Command {
 calls to an event log, OTLP collectors and AER. Values stay out unless you ask.
 With no sink set, it records nothing and says nothing.
 
-A flag beats its variable, which beats the same name in the dotenv file
+A flag beats its variable, which beats the same name in the settings file
 (tooltap/config.env in your config folder). The server inherits nothing from
 that file, so keep keys there. AER_API_KEY, AER_TENANT_ID and AER_AGENT_ID
 together turn AER on.`,

@@ -1,35 +1,34 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tooltap/tooltap/internal/disk"
+	"cmp"
+
+	"github.com/tooltap/tooltap/internal/config"
 	"github.com/tooltap/tooltap/internal/proxy"
 	"github.com/tooltap/tooltap/internal/remote"
+	"github.com/tooltap/tooltap/internal/retake"
 	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/internal/suite/reporter"
 	"github.com/tooltap/tooltap/internal/suite/runner"
-	"github.com/tooltap/tooltap/internal/yamldoc"
 )
 
 // runFlags are those of run.
 type runFlags struct {
 	*suiteFlags
-	options                                           runner.Options
-	filter, server, serverCommand, parallel, reporter string
-	serverURL                                         string
-	egress                                            *egressFlags
-	output                                            pathFlag
+	egress  *egressFlags
+	options runner.Options
+
+	filter, server, serverCommand, parallel, format string
+	output                                          pathFlag
+	update                                          bool
 }
 
 // refusedRunFlags are mcptest's, for things that tooltap does not do.
@@ -52,19 +51,19 @@ not ready in time, 5 a destructive call was refused, 7 no test was selected.`,
 	f, flags := &runFlags{suiteFlags: addSuiteFlags(cmd)}, cmd.Flags()
 	flags.StringVar(&f.filter, "filter", "", "run the tests whose name holds this `text`, or matches re:REGEXP")
 	flags.StringVar(&f.server, "server", "", "run only the tests of the server with this `name`")
-	flags.StringVar(&f.serverCommand, "server-command", "", "run this `command line` in place of every server and cassette")
-	flags.StringVar(&f.serverURL, "server-url", "", "use the server at this `URL` in place of every server and cassette")
+	flags.StringVar(&f.serverCommand, "server-command", "", "run this `command` line in place of every server and cassette")
+	flags.StringVar(&f.options.URL, "server-url", "", "use the server at this `URL` in place of every server and cassette")
 	f.egress = addEgressFlags(cmd)
 	flags.BoolVar(&f.options.AllowDestructive, "allow-destructive", false, "let tests that are marked destructive reach a live server")
-	update := flags.Bool("update-cassettes", false, "first record each cassette again, from its source, --server-command or --server-url")
-	flags.StringVar(&f.parallel, "parallel", "", "run this `many` tests at once (default: as the suite says, or one for each CPU)")
+	flags.BoolVar(&f.update, "update-cassettes", false, "first record each cassette again, from its source, --server-command or --server-url")
+	flags.StringVar(&f.parallel, "parallel", "", "run `N` tests at once (default: as the suite says, or one for each CPU)")
 	flags.DurationVar(&f.options.WaitForReady, "wait-for-ready", 0, "how long a server may take to answer initialize (default 30s)")
 	flags.DurationVar(&f.options.WaitForReady, "connect-timeout", 0, "the same as --wait-for-ready")
-	flags.StringVar(&f.reporter, "reporter", "pretty", "the report's `format`: pretty, json or junit")
+	flags.StringVar(&f.format, "reporter", "pretty", "the report's `format`: pretty, json or junit")
 	flags.VarP(&f.output, "output", "o", "write the report to this `file`, and only progress to stdout")
 	for _, name := range refusedRunFlags {
 		flags.Bool(name, false, "")
-		flags.Lookup(name).Hidden = true
+		hide(cmd, name)
 	}
 	addSettings(cmd, redactSettings...)
 
@@ -78,147 +77,87 @@ not ready in time, 5 a destructive call was refused, 7 no test was selected.`,
 			return err
 		}
 		f.options.Env, f.options.Rules, f.options.Version, f.options.Verbose = environment, settings.Rules, version, f.verbose
-		if f.options.Egress, err = f.egress.options(settings); err != nil {
+		if i := slices.IndexFunc(refusedRunFlags, flags.Changed); i >= 0 {
+			return usagef(cmd, "--%s is not supported", refusedRunFlags[i])
+		}
+		out, err := f.reporter(s)
+		if err := cmp.Or(err, f.readServer(cmd, settings), f.readSchedule(s)); err != nil {
 			return usagef(cmd, "%v", err)
 		}
-		if err := f.resolve(cmd, s); err != nil {
-			return usagef(cmd, "%v", err)
-		}
-		ctx := untilInterrupted(cmd.Context())
-		if *update {
-			return f.updateAndRun(ctx, s)
-		}
-		return f.run(ctx, s)
+		return f.run(untilInterrupted(cmd.Context()), s, out)
 	}
 	return cmd
 }
 
-// resolve checks the flags and completes the options.
-func (f *runFlags) resolve(cmd *cobra.Command, s *suite.Suite) (err error) {
-	if i := slices.IndexFunc(refusedRunFlags, cmd.Flags().Changed); i >= 0 {
-		return fmt.Errorf("--%s is not supported", refusedRunFlags[i])
+func (f *runFlags) reporter(s *suite.Suite) (*reporter.Reporter, error) {
+	if f.output == "-" {
+		f.output = ""
 	}
-	if f.reporter != "pretty" && documents()[f.reporter] == nil {
-		return fmt.Errorf("the reporter %q is not supported; use pretty, %s", f.reporter, strings.Join(slices.Sorted(maps.Keys(documents())), " or "))
+	if s.Reads(string(f.output)) {
+		return nil, fmt.Errorf("--output would overwrite %s, which the run reads", f.output)
 	}
-	if f.options.WaitForReady < 0 {
+	return reporter.New(f.format, string(f.output), f.noColor)
+}
+
+// readServer takes in the flags that say how servers are reached.
+func (f *runFlags) readServer(cmd *cobra.Command, settings *config.Config) (err error) {
+	if f.options.Egress, err = f.egress.options(settings); err != nil {
+		return err
+	}
+	switch byCommand, byURL := cmd.Flags().Changed("server-command"), cmd.Flags().Changed("server-url"); {
+	case f.options.WaitForReady < 0:
 		return errors.New("--wait-for-ready may not be negative")
+	case byCommand && byURL:
+		return errors.New("give --server-command or --server-url, not both")
+	case byURL:
+		_, err = remote.New(f.options.URL, f.options.Egress)
+	case byCommand:
+		if f.options.Command, err = proxy.SplitCommand(f.serverCommand); err != nil {
+			return fmt.Errorf("--server-command: %w", err)
+		} else if len(f.options.Command) == 0 {
+			return errors.New("--server-command is empty")
+		}
 	}
+	return err
+}
+
+// readSchedule takes in the flags that say which tests run, and how many at once.
+func (f *runFlags) readSchedule(s *suite.Suite) (err error) {
 	if f.parallel != "" {
 		if f.options.Parallel, err = suite.ParseParallel(f.parallel); err != nil {
 			return fmt.Errorf("--%w", err)
 		}
 	}
-	if cmd.Flags().Changed("server-command") {
-		args, err := proxy.SplitCommand(f.serverCommand)
-		if err != nil {
-			return fmt.Errorf("--server-command: %w", err)
-		} else if len(args) == 0 {
-			return errors.New("--server-command is empty")
-		}
-		f.options.Target = func(_ *suite.Server, env []string) proxy.Target {
-			return proxy.Command{Args: args, Env: env, OwnGroup: true}
+	if f.filter != "" {
+		if f.options.Filter, err = suite.ParseFilter(f.filter); err != nil {
+			return fmt.Errorf("--filter: %w", err)
 		}
 	}
-	if cmd.Flags().Changed("server-url") {
-		if f.options.Target != nil {
-			return errors.New("give --server-command or --server-url, not both")
-		} else if _, err := remote.New(f.serverURL, f.options.Egress); err != nil {
-			return err
-		}
-		f.options.URL = func(*suite.Server) string { return f.serverURL }
+	if f.server != "" {
+		f.options.Only, err = s.ServerNamed(f.server)
 	}
-	if f.output == "-" {
-		f.output = ""
-	}
-	if output, err := os.Stat(string(f.output)); err == nil {
-		for _, path := range s.Inputs() {
-			if input, err := os.Stat(path); err == nil && os.SameFile(input, output) {
-				return fmt.Errorf("--output would overwrite %s, which the run reads", path)
-			}
-		}
-	}
-	f.options.Keep, err = f.selection(s)
 	return err
 }
 
-func (f *runFlags) selection(s *suite.Suite) (func(*suite.Test) bool, error) {
-	if f.filter == "" && f.server == "" {
-		return nil, nil
+func (f *runFlags) run(ctx context.Context, s *suite.Suite, out *reporter.Reporter) error {
+	if f.update {
+		if err := retake.Update(ctx, s, f.options, os.Stderr); err != nil {
+			return err
+		}
+		f.options.KeepCassettes = true // the server was their source, and the new tapes are what is tested
 	}
-	var servers []string
-	for _, server := range s.Servers {
-		servers = append(servers, server.Name)
-	}
-	if f.server != "" && !slices.Contains(servers, f.server) {
-		return nil, fmt.Errorf("the suite has no server %q%s", f.server, yamldoc.Suggest(f.server, servers))
-	}
-	pattern, isRegexp := strings.CutPrefix(f.filter, "re:")
-	if !isRegexp {
-		pattern = regexp.QuoteMeta(pattern)
-	}
-	name, err := regexp.Compile(pattern)
-	if err != nil {
-		return nil, fmt.Errorf("--filter: %w", err)
-	}
-	return func(t *suite.Test) bool {
-		return name.MatchString(t.Name) && (f.server == "" || t.Server.Name == f.server)
-	}, nil
-}
-
-// documents are the reporters that write once the run has ended.
-func documents() map[string]func(*runner.Report) ([]byte, error) {
-	return map[string]func(*runner.Report) ([]byte, error){"json": reporter.JSON, "junit": reporter.JUnit}
-}
-
-// run runs the suite, reports on it, and returns the exit status as an error.
-func (f *runFlags) run(ctx context.Context, s *suite.Suite) error {
-	options, document := f.options, documents()[f.reporter]
-	terminal := reporter.Pretty{Out: os.Stdout, Colour: !f.noColor && takesColour(os.Stdout)}
-	showProgress := document == nil || f.output != ""
-	if showProgress {
-		options.Progress = terminal.Result
-	}
-	report, err := runner.Run(ctx, s, options)
+	f.options.Progress = out.Progress
+	report, err := runner.Run(ctx, s, f.options)
 	if err != nil {
 		return err
 	}
-	if showProgress {
-		terminal.Summary(report)
-	}
-	if document == nil {
-		document = plainText
-	}
-	text, err := document(report)
-	switch {
-	case err != nil:
-	case f.output != "":
-		err = disk.Replace(string(f.output), text, disk.Private)
-	case !showProgress:
-		_, err = os.Stdout.Write(text)
-	}
-	switch {
-	case err != nil:
+	if err := out.Finish(report); err != nil {
 		return fmt.Errorf("cannot write the report: %w", err)
-	case report.NotReady:
-		return status{code: 3}
 	}
-	return exitWith(min(report.Failed(), 1), nil)
-}
-
-func plainText(report *runner.Report) ([]byte, error) {
-	var text bytes.Buffer
-	pretty := reporter.Pretty{Out: &text}
-	for _, result := range report.Results {
-		pretty.Result(result)
+	if f.update && report.ExitStatus() == 1 && ctx.Err() == nil {
+		return status{1, retake.Advice(s)}
 	}
-	pretty.Summary(report)
-	return text.Bytes(), nil
-}
-
-func takesColour(out *os.File) bool {
-	info, err := out.Stat()
-	return err == nil && info.Mode()&os.ModeCharDevice != 0 && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	return exitWith(report.ExitStatus(), nil)
 }
 
 // untilInterrupted ends at a request to stop, so that the servers are ended in good order.

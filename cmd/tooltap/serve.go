@@ -9,7 +9,7 @@ import (
 func serveCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve --cassette FILE",
-		Short: "Stand in for a server, with the answers in a cassette",
+		Short: "Answer from a cassette",
 		Long: `serve answers each request with the recorded exchange that has the same method
 and params. Repeats come in recorded order, and then the last one again. A miss
 is a JSON-RPC error that names the nearest recording.`,
@@ -19,7 +19,7 @@ is a JSON-RPC error that names the nearest recording.`,
 	}
 	var path pathFlag
 	var options replay.Options
-	cmd.Flags().Var(&path, "cassette", "the `file` to replay")
+	cmd.Flags().Var(&path, "cassette", "the cassette `file` to replay")
 	cmd.Flags().BoolVar(&options.Strict, "strict", false, "refuse a request that comes more often than it was recorded")
 	cmd.Flags().StringArrayVar(&options.Ignore, "ignore", nil, "leave the field of params at this JSON `pointer` out of matching; repeatable")
 	front := addFrontFlags(cmd)

@@ -24,9 +24,9 @@ const (
 )
 
 var (
-	fileSetting     = setting{"config", config.FileVariable, "dotenv `file` with settings", text}
+	fileSetting     = setting{"config", config.FileVariable, "the settings `file`, with a NAME=value on each line", text}
 	cassetteSetting = setting{"cassette", "TOOLTAP_CASSETTE", "also append the traffic to this cassette `file`", text}
-	otlpSetting     = setting{"otlp-endpoint", config.OTLPEndpoint, "`URL` of an OTLP collector", text}
+	otlpSetting     = setting{"otlp-endpoint", config.OTLPEndpoint, "send telemetry to the OTLP collector at this `URL`", text}
 
 	redactSettings = []setting{
 		{"redact-key", "TOOLTAP_REDACT_KEYS", "also scrub the values of this `key`; repeatable", repeated},
@@ -34,7 +34,7 @@ var (
 	}
 	// sinkSettings are those of every command that records.
 	sinkSettings = append([]setting{
-		{"events", "TOOLTAP_EVENTS", "event log: a `path` to a file or a folder, \"stderr\" or \"default\"", text},
+		{"events", "TOOLTAP_EVENTS", "write an event log to this `path`: a file, a folder, stderr, or default, which report reads", text},
 		otlpSetting,
 		{"name", "TOOLTAP_NAME", "the server's `label` and service.name", text},
 		{"record-args", "TOOLTAP_RECORD_ARGS", "add scrubbed arguments to tool.started", toggle},

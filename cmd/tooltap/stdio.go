@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"math/rand/v2"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -16,7 +15,7 @@ import (
 func stdioCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "stdio [-c devproxyrc.json] [flags] [--] COMMAND...",
-		Short: "Proxy a server with mocks and latency, from Dev Proxy's files",
+		Short: "Mock or delay some of a real server's answers, from Dev Proxy's files",
 		Long: `stdio answers the messages that a mock matches, and forwards the rest. It reads
 Dev Proxy's config and mocks files; flags reach the same features without a config.
 With blocking on, nothing is forwarded and no command is needed.
@@ -76,9 +75,7 @@ func addMockFlags(cmd *cobra.Command) *mockFlags {
 	flags.String("log-level", "", "")
 	flags.String("output", "", "")
 	flags.Bool("no-color", false, "")
-	for _, name := range []string{"config", "log-level", "output", "no-color"} {
-		flags.Lookup(name).Hidden = true
-	}
+	hide(cmd, "config", "log-level", "output", "no-color")
 	return m
 }
 
@@ -100,13 +97,10 @@ func (m *mockFlags) load(cmd *cobra.Command) (devproxy.Config, error) {
 		rc.Mocks.Seed = uint64(m.seed)
 	}
 	if m.latency != "" {
-		low, high, _ := strings.Cut(m.latency, "-")
-		least, err := devproxy.Milliseconds(low)
-		most, otherErr := devproxy.Milliseconds(cmp.Or(high, low))
-		if err != nil || otherErr != nil || least > most {
+		var ok bool
+		if rc.Mocks.Latency, ok = devproxy.ParseLatency(m.latency); !ok {
 			return rc, usagef(cmd, "--latency is %q; write whole milliseconds, as in 200 or 200-800", m.latency)
 		}
-		rc.Mocks.Latency = mock.Latency{Min: least, Max: most}
 	}
 	return rc, nil
 }

@@ -12,18 +12,24 @@ import (
 	"github.com/caarlos0/env/v11"
 	"github.com/tidwall/gjson"
 
+	"io"
+
 	"github.com/tooltap/tooltap/internal/carry"
 	"github.com/tooltap/tooltap/internal/distill"
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/placeholder"
 	"github.com/tooltap/tooltap/internal/suite"
+	"github.com/tooltap/tooltap/internal/suite/runner"
 	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink/cassette"
 )
 
 // A take is one repetition of a tape.
 type take struct {
-	Options
+	runner.Options
+	suite *suite.Suite
+	log   io.Writer
+
 	exchanges []cassette.Exchange
 	runs      [][]int // the exchanges of each
 	flow      *carry.Flow
@@ -33,8 +39,7 @@ type take struct {
 	destructive map[string]bool
 	// markers lists the kinds of secret that were sent under each variable's name.
 	markers map[string][]string
-	// variables give the secrets, and secrets holds those that are sent.
-	variables   map[string]suite.Variable
+	// environment gives the suite's variables their values, and secrets holds those that are sent.
 	environment map[string]string
 	secrets     map[string]bool
 	timeout     time.Duration // of each request
@@ -45,11 +50,11 @@ type refusal struct{ error }
 
 func (refusal) ExitStatus() int { return 5 }
 
-func newTake(c *cassette.Cassette, s *suite.Suite, o Options) *take {
+func newTake(c *cassette.Cassette, s *suite.Suite, o runner.Options, log io.Writer) *take {
 	t := &take{
-		Options: o, exchanges: c.Exchanges, flow: carry.Trace(c.Exchanges),
+		Options: o, suite: s, log: log, exchanges: c.Exchanges, flow: carry.Trace(c.Exchanges),
 		destructive: map[string]bool{}, markers: map[string][]string{},
-		variables: s.Variables, environment: env.ToMap(o.Env), secrets: map[string]bool{},
+		environment: env.ToMap(o.Env), secrets: map[string]bool{},
 	}
 	for _, test := range s.Tests {
 		t.timeout = max(t.timeout, test.Timeout)
@@ -201,7 +206,7 @@ func (w *rewriter) secret(l carry.Leaf, marker carry.Piece, whole bool) string {
 	if n := slices.Index(w.markers[name], marker.Kind); n > 0 {
 		name = fmt.Sprintf("%s_%d", name, n+1)
 	}
-	variable := w.variables[name]
+	variable := w.suite.Variables[name]
 	value := cmp.Or(w.environment[variable.FromEnv], gjson.ParseBytes(variable.Default).String())
 	switch lacks := value == "" || redact.Marker().MatchString(value); {
 	case lacks && variable.FromEnv == "":

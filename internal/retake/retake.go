@@ -16,44 +16,29 @@ import (
 
 	"github.com/tooltap/tooltap/internal/disk"
 	"github.com/tooltap/tooltap/internal/proxy"
-	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/internal/suite"
+	"github.com/tooltap/tooltap/internal/suite/runner"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/redact"
 	"github.com/tooltap/tooltap/sink/cassette"
 )
 
-// Options say how to record again.
-type Options struct {
-	// Command or URL, if set, takes the place of the cassette's source.
-	Command []string
-	URL     string
-	// Reach returns the target at a URL, with the server's credentials.
-	Reach func(server *suite.Server, address string) (remote.Target, error)
-	Env   []string
-	// Server, if set, names the only server whose cassette is recorded.
-	Server string
-	// Rules scrub the new tape.
-	Rules            *redact.Rules
-	AllowDestructive bool
-	// Log is told what is about to run and what changed, and gets the server's stderr.
-	Log io.Writer
-}
-
 // Update replaces each of a suite's cassettes with a new take of its requests.
-// It stops at the first that fails, whose old tape stands.
-func Update(ctx context.Context, s *suite.Suite, o Options) error {
+// It stops at the first that fails, whose old tape stands. The options' command
+// or URL takes the place of each cassette's source. log is told what is about
+// to run and what changed, and gets the server's stderr.
+func Update(ctx context.Context, s *suite.Suite, o runner.Options, log io.Writer) error {
 	var done []string
 	for _, server := range s.Servers {
 		path := server.Cassette
-		if path == "" || o.Server != "" && o.Server != server.Name || slices.Contains(done, path) {
+		if path == "" || o.Only != nil && o.Only != server || slices.Contains(done, path) {
 			continue
 		}
 		old, err := cassette.Load(path)
 		if err != nil {
 			return err
 		}
-		if err := newTake(old, s, o).replace(ctx, server, old); err != nil {
+		if err := newTake(old, s, o, log).replace(ctx, server, old); err != nil {
 			return fmt.Errorf("%s is left as it was: %w", path, err)
 		}
 		done = append(done, path)
@@ -64,8 +49,17 @@ func Update(ctx context.Context, s *suite.Suite, o Options) error {
 	return nil
 }
 
+// Advice says what to do about tests that fail after an [Update].
+func Advice(s *suite.Suite) string {
+	const fact = "assertions are never rewritten; "
+	if len(s.Servers) > 1 { // distill would replace the tests of the others too
+		return fact + "if a new tape is right, edit its tests to match"
+	}
+	return fact + "if the new tape is right, accept it with tooltap distill " + s.Servers[0].Cassette + " --output " + s.Path + " --force"
+}
+
 func (t *take) replace(ctx context.Context, server *suite.Server, old *cassette.Cassette) error {
-	o, path := t.Options, server.Cassette
+	path := server.Cassette
 	target, meta, err := t.target(server, old.Meta)
 	if err != nil {
 		return err
@@ -73,7 +67,7 @@ func (t *take) replace(ctx context.Context, server *suite.Server, old *cassette.
 	if err := t.rehearse(); err != nil {
 		return err
 	}
-	o.say("recording %s again from: %s", path, strings.Join(meta.SourceCommand, " ")+meta.SourceURL)
+	t.say("recording %s again from: %s", path, strings.Join(meta.SourceCommand, " ")+meta.SourceURL)
 
 	folder, err := os.MkdirTemp("", "tooltap-retake")
 	if err != nil {
@@ -102,7 +96,7 @@ func (t *take) replace(ctx context.Context, server *suite.Server, old *cassette.
 		return err
 	}
 	for _, line := range report {
-		o.say("%s", line)
+		t.say("%s", line)
 	}
 	return nil
 }
@@ -116,7 +110,7 @@ func (t *take) target(server *suite.Server, old cassette.Meta) (proxy.Target, ca
 	if from.SourceURL == "" {
 		return proxy.Command{Args: from.SourceCommand, Env: t.Env, OwnGroup: true}, cassette.Meta{SourceCommand: t.Rules.Args(from.SourceCommand)}, nil
 	}
-	target, err := t.Reach(server, from.SourceURL)
+	target, err := t.Reach(t.suite, server, from.SourceURL)
 	if err != nil {
 		return nil, cassette.Meta{}, err
 	}
@@ -127,11 +121,11 @@ func (t *take) target(server *suite.Server, old cassette.Meta) (proxy.Target, ca
 }
 
 // source returns the command or URL to record from.
-func (o Options) source(meta cassette.Meta) (cassette.Meta, error) {
+func (t *take) source(meta cassette.Meta) (cassette.Meta, error) {
 	const advice = "name the server with --server-command or --server-url"
 	switch {
-	case o.Command != nil || o.URL != "":
-		return cassette.Meta{SourceCommand: o.Command, SourceURL: o.URL}, nil
+	case t.Command != nil || t.URL != "":
+		return cassette.Meta{SourceCommand: t.Command, SourceURL: t.URL}, nil
 	case slices.ContainsFunc(append([]string{meta.SourceURL}, meta.SourceCommand...), redact.Marker().MatchString):
 		return meta, errors.New("a secret was scrubbed from the source in its meta, so that cannot be run; " + advice)
 	case len(meta.SourceCommand) == 0 && meta.SourceURL == "":
@@ -140,6 +134,6 @@ func (o Options) source(meta cassette.Meta) (cassette.Meta, error) {
 	return meta, nil
 }
 
-func (o Options) say(format string, args ...any) {
-	fmt.Fprintln(o.Log, "tooltap:", term.Clean(o.Rules.Text(fmt.Sprintf(format, args...))))
+func (t *take) say(format string, args ...any) {
+	term.Say(t.log, t.Rules.Text(fmt.Sprintf(format, args...)))
 }

@@ -23,7 +23,7 @@ import (
 func (t *take) record(ctx context.Context, target proxy.Target, run []int, draft cassette.Config) error {
 	tape := cassette.New(draft)
 	rec := recorder.New(recorder.Config{MessageSinks: map[string]sink.MessageSink{"cassette": scrubbed{tape, t.secretRules()}}, Rules: t.Rules})
-	link, err := proxy.Route{Target: target, Recorder: rec, Stderr: t.Log}.Open(sink.Stdio)
+	link, err := proxy.Route{Target: target, Recorder: rec, Stderr: t.log}.Open(sink.Stdio)
 	if err == nil {
 		err = t.converse(ctx, link, run)
 		stop(link)

@@ -2,11 +2,8 @@ package suite
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/tooltap/tooltap/internal/yamldoc"
 )
@@ -79,33 +76,4 @@ func inOrder(drafts []*draft) []*draft {
 		all, rest = append(append(all, rest[:before]...), t), rest[before:]
 	}
 	return append(all, rest...)
-}
-
-// Select returns the tests that keep accepts, and those whose captures they need.
-func (s *Suite) Select(keep func(*Test) bool) (tests []*Test) {
-	needed := map[*Test]bool{}
-	for _, t := range slices.Backward(s.Tests) {
-		if needed[t] || keep(t) {
-			tests = append(tests, t)
-			for _, use := range t.Uses {
-				needed[use.From] = true
-			}
-		}
-	}
-	slices.Reverse(tests)
-	return tests
-}
-
-// ParseParallel reads how many tests may run at once, as [Suite.Parallel] holds it.
-func ParseParallel(text string) (int, error) {
-	switch strings.ToLower(text) {
-	case "auto", "true":
-		return 0, nil
-	case "false":
-		return 1, nil
-	}
-	if n, err := strconv.Atoi(text); err == nil && n >= 1 && n <= 1000 {
-		return n, nil
-	}
-	return 0, errors.New("parallel must be auto, false or a number from 1 to 1000")
 }

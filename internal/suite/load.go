@@ -35,6 +35,19 @@ type loader struct {
 	compiled      compiled
 }
 
+// DefaultNames are looked for, in this order, when no suite is named.
+var DefaultNames = []string{"tooltap.yaml", "mcptest.yaml", "mcptest.yml"}
+
+// Find returns the first of [DefaultNames] in the working folder, or "".
+func Find() string {
+	for _, name := range DefaultNames {
+		if _, err := os.Stat(name); err == nil {
+			return name
+		}
+	}
+	return ""
+}
+
 // Load reads and checks a suite. Its error has a line for each problem, which
 // begins with the file, line and column.
 func Load(path string) (*Suite, error) {

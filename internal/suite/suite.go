@@ -12,6 +12,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"os"
+
 	"github.com/tooltap/tooltap/internal/jsonrpc"
 	"github.com/tooltap/tooltap/internal/yamldoc"
 )
@@ -145,13 +147,13 @@ func NextCursor(page jsonrpc.Object, revision string) (cursor gjson.Result, more
 	return cursor, cursor.Type == gjson.String && (cursor.Str != "" || revision > jsonrpc.LatestLegacyRevision)
 }
 
-// Inputs lists the files that a run reads: the suite's own, and its cassettes.
-func (s *Suite) Inputs() []string {
-	paths := slices.Clone(s.files)
-	for _, server := range s.Servers {
-		if server.Cassette != "" {
-			paths = append(paths, server.Cassette)
-		}
+// Reads reports whether a run reads this file, as part of the suite or as a cassette.
+func (s *Suite) Reads(path string) bool {
+	file, err := os.Stat(path)
+	same := func(input string) bool {
+		other, err := os.Stat(input)
+		return err == nil && os.SameFile(file, other)
 	}
-	return paths
+	return err == nil && (slices.ContainsFunc(s.files, same) ||
+		slices.ContainsFunc(s.Servers, func(server *Server) bool { return same(server.Cassette) }))
 }

@@ -40,6 +40,15 @@ func TestUpdateCassettesShowsChangesAndLeavesAssertions(t *testing.T) {
 	wantContains(t, "the suite of the new tape", p.distillGreen(), "3 EUR")
 }
 
+func TestUpdateCassettesNeverAdvisesReplacingAnotherServersTests(t *testing.T) {
+	t.Parallel()
+	p := shopProject(t)
+	p.save(filepath.Join(p.dir, "both.yaml"), "imports: [suite.yaml]\nservers: {other: {command: [unused]}}\n")
+	output := p.tooltap(1, "SHOP_CHANGE=value changed", "SHOP_PASSWORD="+shopPassword, "run", "both.yaml", "--update-cassettes", "--allow-destructive")
+	wantContains(t, "the output", output, "edit its tests")
+	wantAbsent(t, "the output", output, "--force")
+}
+
 func TestUpdateCassettesThatFailsLeavesTheTape(t *testing.T) {
 	t.Parallel()
 	p := shopProject(t)

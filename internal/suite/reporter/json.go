@@ -45,8 +45,8 @@ type jsonServer struct {
 	NeverCalled []string         `json:"never_called"`
 }
 
-// JSON returns the report as one document.
-func JSON(report *runner.Report) ([]byte, error) {
+// jsonText returns the report as one document.
+func jsonText(report *runner.Report) ([]byte, error) {
 	out := jsonReport{Version: 1, Passed: len(report.Results) - report.Failed(), Failed: report.Failed(), DurationMS: milliseconds(report.Duration)}
 	for _, r := range report.Results {
 		test := jsonTest{

@@ -49,9 +49,9 @@ func (s seconds) MarshalText() ([]byte, error) {
 	return fmt.Appendf(nil, "%.3f", time.Duration(s).Seconds()), nil
 }
 
-// JUnit returns the report as XML, with a testsuite for each server. A test
+// junitText returns the report as XML, with a testsuite for each server. A test
 // that got no response is an error, and one that got the wrong one a failure.
-func JUnit(report *runner.Report) ([]byte, error) {
+func junitText(report *runner.Report) ([]byte, error) {
 	out := junitReport{junitCounts: junitCounts{Name: "tooltap", Tests: len(report.Results), Time: seconds(report.Duration)}}
 	suites := map[string]*junitSuite{}
 	for _, r := range report.Results {

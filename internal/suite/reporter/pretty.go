@@ -1,6 +1,3 @@
-// Package reporter writes the outcome of a run for people and for programs.
-// A [runner.Report] is scrubbed already; here its text is only kept from being
-// taken for terminal controls or markup.
 package reporter
 
 import (
@@ -8,6 +5,8 @@ import (
 	"io"
 	"strings"
 	"time"
+
+	"bytes"
 
 	"github.com/tooltap/tooltap/coverage"
 	"github.com/tooltap/tooltap/internal/suite/runner"
@@ -24,14 +23,25 @@ const (
 // maxListed is how many uncalled tools the summary names.
 const maxListed = 50
 
-// Pretty writes a line for each test as it ends, and then a summary.
-type Pretty struct {
-	Out    io.Writer
-	Colour bool
+// pretty writes a line for each test as it ends, and then a summary.
+type pretty struct {
+	out    io.Writer
+	colour bool
 }
 
-// Result writes one test, and why it failed.
-func (p Pretty) Result(r runner.Result) {
+// plainText returns all that a [pretty] writes of a run, without colour.
+func plainText(report *runner.Report) ([]byte, error) {
+	var text bytes.Buffer
+	p := pretty{out: &text}
+	for _, r := range report.Results {
+		p.result(r)
+	}
+	p.summary(report)
+	return text.Bytes(), nil
+}
+
+// result writes one test, and why it failed.
+func (p pretty) result(r runner.Result) {
 	verdict := p.paint(green, "PASS")
 	if !r.Passed() {
 		verdict = p.paint(red, "FAIL")
@@ -49,12 +59,12 @@ func (p Pretty) Result(r runner.Result) {
 		}
 		fmt.Fprintln(&text, "    ", line)
 	}
-	fmt.Fprint(p.Out, text.String())
+	fmt.Fprint(p.out, text.String())
 }
 
-// Summary writes the coverage and the count.
-func (p Pretty) Summary(report *runner.Report) {
-	fmt.Fprintln(p.Out)
+// summary writes the coverage and the count.
+func (p pretty) summary(report *runner.Report) {
+	fmt.Fprintln(p.out)
 	for _, s := range report.Servers {
 		if c := s.Coverage; c.Catalog != coverage.CatalogUnseen && len(c.Advertised) > 0 {
 			line := fmt.Sprintf("%s: tests call %d of %s", s.Name, len(c.Advertised)-len(c.NeverCalled), term.Count(len(c.Advertised), "advertised tool"))
@@ -64,18 +74,18 @@ func (p Pretty) Summary(report *runner.Report) {
 					line += fmt.Sprintf(" and %d more", n-maxListed)
 				}
 			}
-			fmt.Fprintln(p.Out, term.Clean(line))
+			fmt.Fprintln(p.out, term.Clean(line))
 		}
 	}
 	failed, colour := report.Failed(), green
 	if failed > 0 {
 		colour = red
 	}
-	fmt.Fprintln(p.Out, p.paint(colour, fmt.Sprintf("%d passed, %d failed in %s", len(report.Results)-failed, failed, brief(report.Duration))))
+	fmt.Fprintln(p.out, p.paint(colour, fmt.Sprintf("%d passed, %d failed in %s", len(report.Results)-failed, failed, brief(report.Duration))))
 }
 
-func (p Pretty) paint(colour, text string) string {
-	if !p.Colour {
+func (p pretty) paint(colour, text string) string {
+	if !p.colour {
 		return term.Clean(text)
 	}
 	return "\x1b[" + colour + "m" + term.Clean(text) + "\x1b[0m"

@@ -15,24 +15,14 @@ import (
 // newSession chooses a server's target, and starts nothing yet.
 func (r *run) newSession(server *suite.Server) *session {
 	s := &session{Server: server, run: r}
-	env, envErr := r.environment(server)
-	if r.Target != nil {
-		s.target = r.Target(server, env)
-	}
-	var address string
-	if r.URL != nil {
-		address = r.URL(server)
-	}
-	switch s.live = s.target != nil || address != "" || server.Cassette == ""; {
-	case address != "":
-		s.target, s.unusable = r.remote(server, address)
-	case s.live && envErr != nil:
-		s.unusable = envErr
-	case s.target != nil:
-	case server.Cassette != "":
+	s.live = server.Cassette == "" || !r.KeepCassettes && (r.Command != nil || r.URL != "")
+	switch {
+	case !s.live:
 		s.target, s.unusable = s.tape()
-	case server.Command != nil:
-		s.target, s.unusable = r.command(server, env)
+	case r.URL != "":
+		s.target, s.unusable = r.remote(server, r.URL)
+	case r.Command != nil || server.Command != nil:
+		s.target, s.unusable = r.command(server)
 	default:
 		s.target, s.unusable = r.remote(server, "")
 	}
@@ -48,7 +38,14 @@ func (r *run) environment(server *suite.Server) ([]string, error) {
 	return env, err
 }
 
-func (r *run) command(server *suite.Server, env []string) (proxy.Target, error) {
+func (r *run) command(server *suite.Server) (proxy.Target, error) {
+	env, err := r.environment(server)
+	if err != nil {
+		return nil, err
+	}
+	if r.Command != nil {
+		return proxy.Command{Args: r.Command, Env: env, OwnGroup: true}, nil
+	}
 	values, err := r.variables.of(true, server.Command...)
 	if err != nil {
 		return nil, err

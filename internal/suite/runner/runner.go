@@ -13,19 +13,20 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tooltap/tooltap/coverage"
-	"github.com/tooltap/tooltap/internal/proxy"
+	"regexp"
+
 	"github.com/tooltap/tooltap/internal/remote"
 	"github.com/tooltap/tooltap/internal/suite"
 	"github.com/tooltap/tooltap/internal/term"
-	"github.com/tooltap/tooltap/internal/yamldoc"
 	"github.com/tooltap/tooltap/redact"
 )
 
 // Options say how a suite is run. Their zero value works, with an empty environment.
 type Options struct {
-	// Keep chooses the tests; nil keeps all. Those whose captures they need run too.
-	Keep func(*suite.Test) bool
+	// Filter and Only, if not nil, choose the tests by name and by server. Those
+	// whose captures they need run too.
+	Filter *regexp.Regexp
+	Only   *suite.Server
 	// Parallel, if not 0, takes the place of the suite's.
 	Parallel int
 	// AllowDestructive lets tests that are marked so reach a live server.
@@ -35,13 +36,11 @@ type Options struct {
 	// Verbose adds the server's stderr to every failure.
 	Verbose bool
 
-	// Target, if not nil, returns a live server to use in place of the suite's,
-	// or nil to keep that one. env is Env with the server's own on top. The
-	// target is opened once, and has ended when [Run] returns, so it may be a
-	// recording of another.
-	Target func(server *suite.Server, env []string) proxy.Target
-	// URL, if not nil, returns where to reach a server in place of the suite's, or "".
-	URL func(server *suite.Server) string
+	// Command or URL, if set, takes the place of each of the suite's servers.
+	Command []string
+	URL     string
+	// KeepCassettes exempts the cassettes from that.
+	KeepCassettes bool
 	// Egress holds the proxies, and headers above the suite's, for each server at a URL.
 	Egress remote.Options
 	// Env is where variables come from, and what servers inherit.
@@ -53,64 +52,6 @@ type Options struct {
 	// Progress, if not nil, gets each result in the suite's order, one at a time.
 	Progress func(Result)
 }
-
-// A Report is the outcome of a run. All its text is scrubbed.
-type Report struct {
-	Results  []Result
-	Servers  []ServerReport
-	Duration time.Duration
-	// NotReady says that a server did not answer within its wait_for_ready.
-	NotReady bool
-}
-
-// A Result is the outcome of a test.
-type Result struct {
-	yamldoc.Position
-	Name, Server string
-	Duration     time.Duration
-	Failures     []Failure
-	Warnings     []string
-	// Unanswered says that there was no response to judge.
-	Unanswered bool
-	// Stderr is the end of what the server wrote there, if that may explain a failure.
-	Stderr string
-}
-
-// A Failure is one reason why a test failed.
-type Failure struct {
-	yamldoc.Position
-	Lines []string
-}
-
-// A ServerReport says which of a server's tools the whole suite calls.
-type ServerReport struct {
-	Name     string
-	Coverage coverage.Report
-}
-
-// Passed reports whether the test did.
-func (r Result) Passed() bool { return len(r.Failures) == 0 }
-
-// Failed counts the tests that did.
-func (r *Report) Failed() (n int) {
-	for _, result := range r.Results {
-		if !result.Passed() {
-			n++
-		}
-	}
-	return n
-}
-
-// A Refusal says why a run did not begin.
-type Refusal struct {
-	message string
-	status  int
-}
-
-func (r Refusal) Error() string { return r.message }
-
-// ExitStatus is 5 for a refusal by policy, and 7 if no test was chosen.
-func (r Refusal) ExitStatus() int { return r.status }
 
 // A run is the state of one call of [Run].
 type run struct {
@@ -165,10 +106,14 @@ func Run(ctx context.Context, s *suite.Suite, options Options) (*Report, error) 
 	return report, nil
 }
 
+func (r *run) keeps(t *suite.Test) bool {
+	return (r.Filter == nil || r.Filter.MatchString(t.Name)) && (r.Only == nil || r.Only == t.Server)
+}
+
 func (r *run) plan() (jobs []*job, err error) {
 	var destructive []*job
 	last := map[*suite.Server]*job{}
-	for _, t := range r.suite.Select(func(t *suite.Test) bool { return r.Keep == nil || r.Keep(t) }) {
+	for _, t := range r.suite.Select(r.keeps) {
 		if r.sessions[t.Server] == nil {
 			r.sessions[t.Server] = r.newSession(t.Server)
 		}
@@ -182,7 +127,7 @@ func (r *run) plan() (jobs []*job, err error) {
 		r.jobs[t], jobs = j, append(jobs, j)
 	}
 	switch {
-	case len(jobs) == 0 && r.Keep != nil:
+	case len(jobs) == 0 && (r.Filter != nil || r.Only != nil):
 		return nil, Refusal{fmt.Sprintf("none of the suite's %s was selected", term.Count(len(r.suite.Tests), "test")), 7}
 	case destructive != nil:
 		return nil, Refusal{r.variables.scrubText(fmt.Sprintf(

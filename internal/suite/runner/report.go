@@ -1,0 +1,74 @@
+package runner
+
+import (
+	"time"
+
+	"github.com/tooltap/tooltap/coverage"
+	"github.com/tooltap/tooltap/internal/yamldoc"
+)
+
+// A Report is the outcome of a run. All its text is scrubbed.
+type Report struct {
+	Results  []Result
+	Servers  []ServerReport
+	Duration time.Duration
+	// NotReady says that a server did not answer within its wait_for_ready.
+	NotReady bool
+}
+
+// A Result is the outcome of a test.
+type Result struct {
+	yamldoc.Position
+	Name, Server string
+	Duration     time.Duration
+	Failures     []Failure
+	Warnings     []string
+	// Unanswered says that there was no response to judge.
+	Unanswered bool
+	// Stderr is the end of what the server wrote there, if that may explain a failure.
+	Stderr string
+}
+
+// A Failure is one reason why a test failed.
+type Failure struct {
+	yamldoc.Position
+	Lines []string
+}
+
+// A ServerReport says which of a server's tools the whole suite calls.
+type ServerReport struct {
+	Name     string
+	Coverage coverage.Report
+}
+
+// Passed reports whether the test did.
+func (r Result) Passed() bool { return len(r.Failures) == 0 }
+
+// Failed counts the tests that did.
+func (r *Report) Failed() (n int) {
+	for _, result := range r.Results {
+		if !result.Passed() {
+			n++
+		}
+	}
+	return n
+}
+
+// ExitStatus is 3 if a server was not ready, 1 if a test failed, and else 0.
+func (r *Report) ExitStatus() int {
+	if r.NotReady {
+		return 3
+	}
+	return min(r.Failed(), 1)
+}
+
+// A Refusal says why a run did not begin.
+type Refusal struct {
+	message string
+	status  int
+}
+
+func (r Refusal) Error() string { return r.message }
+
+// ExitStatus is 5 for a refusal by policy, and 7 if no test was chosen.
+func (r Refusal) ExitStatus() int { return r.status }
