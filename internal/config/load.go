@@ -106,7 +106,7 @@ func (c *Config) readFile(named string) map[string]string {
 	var path Path
 	err := path.UnmarshalText([]byte(named))
 	if named == "" {
-		folder, err := os.UserConfigDir()
+		folder, err := configDir()
 		if err != nil {
 			return nil
 		}

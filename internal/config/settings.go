@@ -119,7 +119,7 @@ func defaultStateDir() Path {
 	var err error
 	switch runtime.GOOS {
 	case "windows":
-		base, err = os.UserCacheDir()
+		base, err = appData("LOCALAPPDATA", "Local")
 	case "darwin":
 		base, err = os.UserConfigDir()
 	default:
@@ -130,6 +130,24 @@ func defaultStateDir() Path {
 		return ""
 	}
 	return Path(filepath.Join(base, "tooltap"))
+}
+
+// configDir returns the user's config folder.
+func configDir() (string, error) {
+	if runtime.GOOS == "windows" {
+		return appData("APPDATA", "Roaming")
+	}
+	return os.UserConfigDir()
+}
+
+// appData returns the Windows folder that a variable names, or else its usual
+// place: Codex passes on USERPROFILE, but neither APPDATA nor LOCALAPPDATA.
+func appData(variable, usual string) (string, error) {
+	if folder := os.Getenv(variable); folder != "" {
+		return folder, nil
+	}
+	home, err := os.UserHomeDir()
+	return filepath.Join(home, "AppData", usual), err
 }
 
 // A Path may begin with ~, since no shell expands one in a harness's config.
