@@ -24,7 +24,8 @@ func (e *StartError) Error() string {
 	for errors.Unwrap(cause) != nil {
 		cause = errors.Unwrap(cause)
 	}
-	return fmt.Sprintf("cannot start %q: %v", e.Program, cause)
+	// Windows leaves %1 in its messages where the program's name belongs.
+	return fmt.Sprintf("cannot start %q: %s", e.Program, strings.ReplaceAll(cause.Error(), "%1", "it"))
 }
 
 // whyMissing names the common slips. It shows only the start of a word that is
