@@ -89,16 +89,18 @@ func (t Tap) Run() (int, error) {
 		Stderr: cmp.Or[io.Writer](t.Stderr, os.Stderr), ObserveStderr: sinks.wantStderr,
 		Hold: t.Recording.hold(warnings),
 	}, signals)
-	if err != nil {
-		return 0, err
+	if err != nil { // the sinks may still hold events, or a browser
+		exit = proxy.Exit{Signalled: true, At: time.Now()}
 	}
 
 	ctx, cancel := t.lastFlush(exit, signals)
 	defer cancel()
 	rec.Close(ctx)
-	t.Recording.summarize(warnings)
+	if err == nil {
+		t.Recording.summarize(warnings)
+	}
 	t.handOver(sinks.spool, warnings)
-	return exit.Status, nil
+	return exit.Status, err
 }
 
 // lastFlush returns the context that bounds delivery at the end of a run.

@@ -76,3 +76,15 @@ func TestDevToolsBrowserHoldsNothingOfOursAndEndsWithUs(t *testing.T) {
 		t.Errorf("%v was left behind", left)
 	}
 }
+
+func TestDevToolsLeavesNothingBehindAServerThatCannotStart(t *testing.T) {
+	folder, temp := browsers(t, "exec sleep 5", "chromium"), t.TempDir()
+	for range 10 { // the browser starts in a race with the server
+		cmd := exec.Command(testkit.Binary(t), "--devtools", "--", "absent-server")
+		cmd.Env = testkit.Env(t, "PATH="+folder, "TMPDIR="+temp, testkit.PatientClose)
+		out, _ := cmd.CombinedOutput()
+		if left, _ := os.ReadDir(temp); len(left) > 0 || cmd.ProcessState.ExitCode() != 127 {
+			t.Fatalf("%v with %v left behind: %s", cmd.ProcessState, left, out)
+		}
+	}
+}
