@@ -31,15 +31,15 @@ type fold struct {
 	servers    []*server // for each label; nil if it is not wanted
 
 	seed     maphash.Seed
-	sessions map[sessionKey]session
+	sessions sessions
 	strays   strays
 	missed   map[sessionKey]coverage.Missed // as of the session's latest event, if anything
-	earlier  map[sessionKey][]listing       // tool lists from before Since, which count if the session does
+	earlier  []earlyListing                 // tool lists from before Since, which count if the session does
 	// open holds the calls that have not ended. A call is counted at its end,
 	// because a server's first answer may change its label. A nil entry stands
 	// for an end that was read before its start.
 	open     map[callKey]*openCall
-	listings map[string]*sink.ToolsListed // one copy of each that waits in a session
+	listings map[string]*sink.ToolsListed // one copy of each page in earlier
 	timeline timeline
 	from, to time.Time
 }
@@ -47,6 +47,12 @@ type fold struct {
 type listing struct {
 	time time.Time
 	page *sink.ToolsListed
+}
+
+type earlyListing struct {
+	session  *session
+	unixNano int64
+	page     *sink.ToolsListed
 }
 
 type callKey struct {
@@ -62,14 +68,14 @@ type openCall struct {
 func newFold(options Options) *fold {
 	return &fold{
 		Options: options, labelIndex: map[string]int32{}, seed: maphash.MakeSeed(),
-		sessions: map[sessionKey]session{}, strays: strays{},
-		missed: map[sessionKey]coverage.Missed{}, earlier: map[sessionKey][]listing{},
-		open: map[callKey]*openCall{}, listings: map[string]*sink.ToolsListed{},
+		sessions: sessions{index: map[sessionKey]int32{}}, strays: strays{},
+		missed: map[sessionKey]coverage.Missed{},
+		open:   map[callKey]*openCall{}, listings: map[string]*sink.ToolsListed{},
 	}
 }
 
 func (f *fold) overLimit() error {
-	if len(f.servers) > maxServers || len(f.sessions) > maxSessions || len(f.open) > maxUnpaired {
+	if len(f.servers) > maxServers || len(f.sessions.index) > maxSessions || len(f.open) > maxUnpaired {
 		return fmt.Errorf("a report is limited to %s servers, %s sessions and %s calls that lack a start or an end; name fewer logs",
 			grouped(maxServers), grouped(maxSessions), grouped(maxUnpaired))
 	}
@@ -95,21 +101,19 @@ func containsFold(names []string, name string) bool {
 }
 
 // skip notes an event of an unknown type, which must not look like a loss.
-func (f *fold) skip(id string, seq int) {
+func (f *fold) skip(id string, seq int32) {
 	key := sessionKey(maphash.String(f.seed, id))
-	session := f.sessions[key]
-	f.strays.meet(key, &session, seq)
-	f.sessions[key] = session
+	f.strays.meet(key, f.sessions.of(key), seq)
 }
 
 // follow brings an event's session up to date, and reports whether the event is new.
 func (f *fold) follow(key sessionKey, e sink.Event) bool {
-	session := f.sessions[key]
-	if !f.strays.meet(key, &session, e.Seq) {
+	session, seq := f.sessions.of(key), int32(e.Seq)
+	if !f.strays.meet(key, session, seq) {
 		return false
 	}
-	if e.Seq > session.latest {
-		session.latest, session.label, session.ended = e.Seq, f.label(e.Server), e.Payload.Type() == sink.TypeReport
+	if seq > session.latest {
+		session.latest, session.label, session.ended = seq, f.label(e.Server), e.Payload.Type() == sink.TypeReport
 		if e.Missed != (coverage.Missed{}) {
 			f.missed[key] = e.Missed
 		}
@@ -119,7 +123,6 @@ func (f *fold) follow(key sessionKey, e sink.Event) bool {
 		session.firstListed = min(cmp.Or(session.firstListed, math.MaxInt64), e.Time.UnixNano())
 	}
 	session.recent = session.recent || !e.Time.Before(f.Since)
-	f.sessions[key] = session
 	return true
 }
 
@@ -131,7 +134,7 @@ func (f *fold) add(e sink.Event) {
 	f.pair(key, e)
 	if e.Time.Before(f.Since) {
 		if page, ok := e.Payload.(*sink.ToolsListed); ok {
-			f.earlier[key] = append(f.earlier[key], listing{e.Time, f.shared(page)})
+			f.earlier = append(f.earlier, earlyListing{f.sessions.of(key), e.Time.UnixNano(), f.shared(page)})
 		}
 		return
 	}
@@ -186,20 +189,31 @@ func (f *fold) closeSessions() {
 		if call == nil || call.start.Before(f.Since) {
 			continue
 		}
-		if server := f.servers[f.sessions[key.session].label]; server != nil {
+		if server := f.serverOf(f.sessions.of(key.session)); server != nil {
 			server.OpenCalls++
 			server.tally.Call(call.started.Tool, call.started.ArgKeys)
 			f.timeline.add(server, call.started.Tool, call.start, 0, unanswered)
 		}
 	}
-	for key, session := range f.sessions {
-		if !session.recent {
-			continue
-		}
-		if server := f.servers[session.label]; server != nil {
-			server.close(session, f.earlier[key], f.missed[key])
+	for _, early := range f.earlier {
+		if server := f.serverOf(early.session); server != nil {
+			server.advertise(listing{time.Unix(0, early.unixNano).UTC(), early.page})
 		}
 	}
+	for key := range f.sessions.index {
+		session := f.sessions.of(key)
+		if server := f.serverOf(session); server != nil {
+			server.close(session, f.missed[key])
+		}
+	}
+}
+
+// serverOf returns nil for a session that the options leave out.
+func (f *fold) serverOf(session *session) *server {
+	if !session.recent {
+		return nil
+	}
+	return f.servers[session.label]
 }
 
 func (f *fold) finish() (*Report, error) {

@@ -155,14 +155,16 @@ func (r *reader) decode(line []byte) error {
 	var e sink.Event
 	err := e.UnmarshalJSON(line)
 	switch {
+	case err == nil && e.Seq > maxSeq:
+		return fmt.Errorf("an event whose seq is over the limit of %s", grouped(maxSeq))
 	case err == nil && e.Session != "" && e.Seq > 0:
 		r.fold.add(e)
 		return nil
 	case err == nil && e.Payload.Type() == sink.TypeRequestCompleted:
 		return nil // it says nothing of tools, and has no seq
 	case errors.Is(err, sink.ErrUnknownType):
-		if seq := int(gjson.GetBytes(line, "seq").Int()); seq > 0 {
-			r.fold.skip(gjson.GetBytes(line, "session").Str, seq)
+		if seq := gjson.GetBytes(line, "seq").Int(); seq > 0 && seq <= maxSeq {
+			r.fold.skip(gjson.GetBytes(line, "session").Str, int32(seq))
 		}
 		return nil
 	}

@@ -119,6 +119,24 @@ func TestOrderAndRepeatsChangeNothing(t *testing.T) {
 	}
 }
 
+func TestManySessionsStayApart(t *testing.T) {
+	const count = 2*pageSize + 1
+	var lines []string
+	for _, seq := range []int{1, 3, 1<<32 + 2} { // the second is lost, and the last must not pass for it
+		for session := range count {
+			e := sink.Event{Server: "s", Session: fmt.Sprint(session), Seq: seq, Time: time.Unix(1e9, 0), Payload: &sink.ToolsListed{}}
+			line, err := e.AppendLine(nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			lines = append(lines, string(line))
+		}
+	}
+	if s := mustRead(t, lines).Servers[0]; s.Sessions != count || s.Missed.Undelivered != count {
+		t.Errorf("%d sessions lost %d events, want %d of each", s.Sessions, s.Missed.Undelivered, count)
+	}
+}
+
 func TestTimelineSamplesTheWholePeriod(t *testing.T) {
 	var line timeline
 	for ms := range int64(3 * maxTimeline) {

@@ -76,13 +76,10 @@ func (s *server) remember(definition coverage.Definition, at time.Time) bool {
 	return versions[len(versions)-1].Hash == definition.Hash
 }
 
-func (s *server) close(session session, earlier []listing, missed coverage.Missed) {
+func (s *server) close(session *session, missed coverage.Missed) {
 	s.Sessions++
 	if !session.ended {
 		s.Unfinished++
-	}
-	for _, list := range earlier {
-		s.advertise(list)
 	}
 	if session.listedAll {
 		s.lastWhole = max(s.lastWhole, session.firstListed)
