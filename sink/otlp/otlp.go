@@ -56,7 +56,7 @@ func FromEnv(version string, warn func(error)) Export {
 	warnOnce := func(err error) {
 		if !slices.Contains(warned, err.Error()) {
 			warned = append(warned, err.Error())
-			warn(fmt.Errorf("otlp: %w", err))
+			warn(err)
 		}
 	}
 

@@ -310,3 +310,11 @@ func TestBatchThatCanNeverSucceedDoesNotJamTheRest(t *testing.T) {
 	}
 	wantOneLine(t, r.Stderr(), "400")
 }
+
+func TestBadOTLPSettingNamesItsSinkOnce(t *testing.T) {
+	t.Parallel()
+	env := testkit.Env(t, "OTEL_EXPORTER_OTLP_ENDPOINT="+testkit.DeadURL, "OTEL_EXPORTER_OTLP_PROTOCOL=smoke")
+	p := testkit.Proxy(t, env, testkit.Server()...)
+	p.Finish()
+	wantOneLine(t, p.Stderr(), "tooltap: otlp: OTEL_EXPORTER_OTLP_PROTOCOL")
+}
