@@ -164,6 +164,10 @@ func (r *manualReader) commandsOf(block codeBlock) (commands []string) {
 	}
 	if len(commands) > 0 && !slices.ContainsFunc(commands, func(line string) bool { return !settingLine.MatchString(line) }) {
 		r.save("shown.env", block.text)
+		for _, line := range commands {
+			name, _, _ := strings.Cut(line, "=")
+			r.env = testkit.Without(r.env, name) // a variable would beat the file
+		}
 		return []string{"tooltap --config shown.env -- node server.js"}
 	}
 	return commands
