@@ -1,15 +1,15 @@
 // Package redact replaces secrets in JSON, text and command lines with markers
 // such as [REDACTED:github-token], and leaves every other byte as it was.
 //
-// Each detector only reports edits: json.go follows the structure of a
-// document, text.go scans a string for the shapes in tokens.go and the
-// assignments in assign.go, and names.go decides which names hold secrets.
-// This file applies the edits. Time is linear in the input, and the same input
-// always gives the same output.
+// A nil *[Rules] holds the built-in rules, and [New] adds names, patterns and
+// values of one's own. [Rules.JSON], [Rules.Text] and [Rules.Args] scrub a
+// whole value, and [Lines] a stream. [Cap] shortens what has been scrubbed, and
+// [Marker] finds where secrets stood.
+//
+// Time is linear in the input, and the same input always gives the same output.
 package redact
 
 import (
-	"cmp"
 	"fmt"
 	"net/url"
 	"regexp"
@@ -17,16 +17,9 @@ import (
 	"strings"
 )
 
-const (
-	// minLiteral keeps a header value such as "1" or "true" from being
-	// scrubbed wherever it occurs.
-	minLiteral = 8
-
-	// maxPasses bounds the search for a fixed point. A marker can give its
-	// neighbour the word boundary that it lacked, and replay needs scrubbed
-	// text to scrub to itself. Two passes are the rule.
-	maxPasses = 8
-)
+// minLiteral keeps a header value such as "1" or "true" from being scrubbed
+// wherever it occurs.
+const minLiteral = 8
 
 // Options add to the built-in rules.
 type Options struct {
@@ -120,105 +113,4 @@ func (r *Rules) secretOperand(flag, arg string) bool {
 	}
 	shortFlag := len(arg) == 2 && arg[0] == '-'
 	return !shortFlag && span(flag, nameByte) == len(flag) && r.secretName(flag)
-}
-
-// An edit replaces s[start:end] with text.
-type edit struct {
-	start, end int
-	text       string
-}
-
-// settle applies the edits of scan until it finds no more.
-func settle(s string, scan func(string) []edit) string {
-	for range maxPasses {
-		edits := scan(s)
-		if len(edits) == 0 {
-			break
-		}
-		s = apply(s, edits)
-	}
-	return s
-}
-
-// apply carries out edits, which are in order and do not overlap.
-func apply(s string, edits []edit) string {
-	size := len(s)
-	for _, e := range edits {
-		size += len(e.text) - (e.end - e.start)
-	}
-	var out strings.Builder
-	out.Grow(size)
-	done := 0
-	for _, e := range edits {
-		out.WriteString(s[done:e.start])
-		out.WriteString(e.text)
-		done = e.end
-	}
-	out.WriteString(s[done:])
-	return out.String()
-}
-
-// merge sorts edits and joins those that overlap, so that no part of either
-// secret is left.
-func merge(edits []edit) []edit {
-	if len(edits) < 2 {
-		return edits
-	}
-	slices.SortStableFunc(edits, func(a, b edit) int {
-		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(b.end, a.end))
-	})
-	out := edits[:1]
-	for _, e := range edits[1:] {
-		if last := &out[len(out)-1]; e.start < last.end {
-			last.end = max(last.end, e.end)
-		} else {
-			out = append(out, e)
-		}
-	}
-	return out
-}
-
-// scanCustom adds the user's literals and patterns to edits.
-func (r *Rules) scanCustom(s string, edits []edit) []edit {
-	if r == nil {
-		return edits
-	}
-	var found []edit
-	for _, literal := range r.literals {
-		for at := 0; ; {
-			i := strings.Index(s[at:], literal)
-			if i < 0 {
-				break
-			}
-			at += i + len(literal)
-			found = append(found, edit{at - len(literal), at, marker(kindSecret)})
-		}
-	}
-	for _, re := range r.patterns {
-		for _, m := range re.FindAllStringIndex(s, -1) {
-			found = append(found, edit{m[0], m[1], marker(kindCustom)})
-		}
-	}
-	if len(found) == 0 {
-		return edits
-	}
-	// A pattern such as [A-Z]{8} matches inside markers, which must stay.
-	markers := Marker().FindAllStringIndex(s, -1)
-	for _, e := range merge(found) {
-		for len(markers) > 0 && markers[0][0] < e.end {
-			m := markers[0]
-			if e.start < m[0] {
-				edits = append(edits, edit{e.start, m[0], e.text})
-			}
-			e.start = max(e.start, m[1])
-			if m[1] > e.end {
-				break
-			}
-			markers = markers[1:]
-		}
-		if e.start < e.end {
-			edits = append(edits, e)
-		}
-	}
-	return edits
 }

@@ -1,9 +1,12 @@
 // Package schema holds the JSON Schemas that tooltap publishes for editors.
+// The files in its folder are the published ones, and go:embed reaches them
+// only from here.
 package schema
 
 import _ "embed"
 
-// Suite describes a test suite.
-//
 //go:embed suite.schema.json
-var Suite string
+var suite string
+
+// Suite returns the schema of a test suite.
+func Suite() string { return suite }

@@ -16,7 +16,7 @@ func schemaCommand() *cobra.Command {
   # then begin a suite with:  # yaml-language-server: $schema=suite.schema.json`,
 		Args: noArguments,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Print(schema.Suite)
+			_, err := fmt.Print(schema.Suite())
 			return err
 		},
 	}

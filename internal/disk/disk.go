@@ -38,6 +38,13 @@ func ReadText(path string, limit int64) ([]byte, error) {
 	return text, err
 }
 
+// Same reports whether both paths lead to one file that exists.
+func Same(a, b string) bool {
+	first, err := os.Stat(a)
+	second, otherErr := os.Stat(b)
+	return err == nil && otherErr == nil && os.SameFile(first, second)
+}
+
 // Replace writes a file through path.tmp and a rename, so that a reader or a
 // kill finds either the old content or the new. A file that exists keeps its
 // mode and the symbolic links to it; a new one gets mode and its folders.

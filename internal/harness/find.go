@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tooltap/tooltap/internal/disk"
 )
 
 // A harness keeps its configs at these places. They are written with slashes;
@@ -86,7 +88,7 @@ func Open(paths ...string) []*Config {
 
 func readEach(places []Place) (configs []*Config) {
 	for _, place := range places {
-		if !slices.ContainsFunc(configs, func(c *Config) bool { return sameFile(c.Path, place.Path) }) {
+		if !slices.ContainsFunc(configs, func(c *Config) bool { return disk.Same(c.Path, place.Path) }) {
 			configs = append(configs, read(place))
 		}
 	}
@@ -98,7 +100,7 @@ func placeOf(path string, known []Place) Place {
 		path = absolute
 	}
 	for _, place := range known {
-		if sameFile(place.Path, path) {
+		if disk.Same(place.Path, path) {
 			return Place{Path: path, Harness: place.Harness}
 		}
 	}
@@ -151,10 +153,4 @@ func expand(root string, steps []string) (paths []string) {
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
-}
-
-func sameFile(a, b string) bool {
-	first, errFirst := os.Stat(a)
-	second, errSecond := os.Stat(b)
-	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tooltap/tooltap/internal/disk"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/redact"
 )
@@ -200,7 +201,7 @@ func ownPath() (string, error) {
 	if err != nil {
 		return "", fmt.Errorf("tooltap cannot find its own path: %w", err)
 	}
-	if link, err := exec.LookPath(os.Args[0]); err == nil && sameFile(link, path) {
+	if link, err := exec.LookPath(os.Args[0]); err == nil && disk.Same(link, path) {
 		path = link
 	}
 	if strings.Contains(filepath.ToSlash(path), "/go-build") {

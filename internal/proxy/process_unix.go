@@ -63,7 +63,7 @@ func pipe() (r, w *os.File, err error) {
 
 func exitStatus(state *os.ProcessState) int {
 	if status := state.Sys().(syscall.WaitStatus); status.Signaled() {
-		return 128 + int(status.Signal())
+		return bySignal + int(status.Signal())
 	}
 	return state.ExitCode()
 }

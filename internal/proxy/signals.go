@@ -6,6 +6,9 @@ import (
 	"syscall"
 )
 
+// bySignal plus a signal's number is the exit status of a process that it ended.
+const bySignal = 128
+
 // Signals catches the signals that a front passes on, for the rest of the
 // process. It also turns a broken stdout or stderr into an error, not a death.
 func Signals() <-chan os.Signal {

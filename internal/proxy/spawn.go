@@ -44,7 +44,7 @@ func (g *goroutine) CloseRead() error {
 
 func (g *goroutine) Signal(signal os.Signal) {
 	if number, ok := signal.(syscall.Signal); ok && Stops(signal) {
-		g.status.CompareAndSwap(0, 128+int32(number))
+		g.status.CompareAndSwap(0, bySignal+int32(number))
 		g.cancel()
 	}
 }

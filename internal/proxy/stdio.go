@@ -90,7 +90,6 @@ func await(server Conn, delivered <-chan struct{}, signals <-chan os.Signal) Exi
 			exit.At = time.Now()
 		}
 	}
-	const bySignal = 128
 	for hurry := exit.Signalled && exit.Status > bySignal; !hurry; {
 		select {
 		case <-delivered:

@@ -34,7 +34,7 @@ func fitsSchema(t *testing.T, document *yamldoc.Node) error {
 	t.Helper()
 	var published jsonschema.Schema
 	var instance any
-	_, _ = json.Unmarshal([]byte(schema.Suite), &published), json.Unmarshal(document.JSON(), &instance)
+	_, _ = json.Unmarshal([]byte(schema.Suite()), &published), json.Unmarshal(document.JSON(), &instance)
 	resolved, err := published.Resolve(nil)
 	if err != nil {
 		t.Fatal(err)

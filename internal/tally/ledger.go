@@ -73,14 +73,3 @@ func (l *Ledger) Close(recorder sink.Software, interrupted bool) []sink.Event {
 func Unanswered(s *sink.ToolStarted, outcome sink.Outcome, waited time.Duration) *sink.ToolCompleted {
 	return &sink.ToolCompleted{Tool: s.Tool, DurationMS: max(waited, 0).Milliseconds(), Outcome: outcome, Started: s}
 }
-
-// WithUndelivered returns e with lost events added to its count, if it is a
-// report. Whatever loses events on the way to a sink calls it.
-func WithUndelivered(e sink.Event, lost int) sink.Event {
-	if report, ok := e.Payload.(*sink.Report); ok && lost > 0 {
-		counted := *report // other sinks share the original
-		counted.Coverage.Missed.Undelivered += lost
-		e.Payload = &counted
-	}
-	return e
-}

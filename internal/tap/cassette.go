@@ -96,9 +96,9 @@ func (r *Recording) prepare(source cassette.Meta) error {
 	if exchanges > 0 {
 		banner += fmt.Sprintf(", after the %s that it holds; delete it for a clean take", term.Count(exchanges, "exchange"))
 	}
-	fmt.Fprintln(os.Stderr, "tooltap:", term.Clean(banner))
+	term.Say(os.Stderr, banner)
 	if !first.Equal(source) {
-		fmt.Fprintln(os.Stderr, "tooltap: it was begun with another command or URL, which its meta keeps")
+		term.Say(os.Stderr, "it was begun with another command or URL, which its meta keeps")
 	}
 	return nil
 }

@@ -1,7 +1,6 @@
 package tap
 
 import (
-	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -59,12 +58,12 @@ func (e *Entry) server(front proxy.Front, rules *redact.Rules) harnessServer {
 func (e *Entry) print(w io.Writer, front proxy.Front, rules *redact.Rules) {
 	entry := map[string]map[string]harnessServer{"mcpServers": {e.Name: e.server(front, rules)}}
 	text, _ := json.Marshal(entry, jsonrpc.Tolerant, jsontext.WithIndent("  ")) // strings always encode
-	fmt.Fprintln(w, "tooltap: to use it from a harness, add this to its config:")
+	term.Say(w, "to use it from a harness, add this to its config:")
 	for line := range strings.SplitSeq(string(text), "\n") {
 		fmt.Fprintln(w, term.Clean(line))
 	}
-	if bytes.Contains(text, []byte("[REDACTED:")) {
-		fmt.Fprintln(w, "tooltap: secrets are scrubbed from that entry; put them back where it says REDACTED")
+	if redact.Marker().Match(text) {
+		term.Say(w, "secrets are scrubbed from that entry; put them back where it says REDACTED")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/tooltap/tooltap/internal/disk"
 	"github.com/tooltap/tooltap/internal/replay"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/sink/cassette"
@@ -26,23 +27,17 @@ func (t Tap) Replay(path string, options replay.Options) (int, error) {
 		return 0, err
 	}
 
-	fmt.Fprintln(os.Stderr, term.Clean(fmt.Sprintf("tooltap: replaying %s from %s", term.Count(len(c.Exchanges), "exchange"), path)))
+	term.Say(os.Stderr, fmt.Sprintf("replaying %s from %s", term.Count(len(c.Exchanges), "exchange"), path))
 	if c.Torn {
-		fmt.Fprintln(os.Stderr, "tooltap: its last exchange was cut short, and is left out")
+		term.Say(os.Stderr, "its last exchange was cut short, and is left out")
 	}
 	if !tape.Opens() {
-		fmt.Fprintln(os.Stderr, "tooltap: it holds no initialize, so a client gets a plain one of ours")
+		term.Say(os.Stderr, "it holds no initialize, so a client gets a plain one of ours")
 	}
-	if sameFile(path, string(t.Config.Cassette)) {
+	if disk.Same(path, string(t.Config.Cassette)) {
 		t.Config.Cassette = "" // a tape must not grow by its own replay
 	}
 	t.Target, t.Mocked, t.Source = tape.Target(), true, c.Meta
 	t.Name = strings.TrimSuffix(filepath.Base(path), filepath.Ext(path))
 	return t.Run()
-}
-
-func sameFile(a, b string) bool {
-	first, err := os.Stat(a)
-	second, otherErr := os.Stat(b)
-	return err == nil && otherErr == nil && os.SameFile(first, second)
 }

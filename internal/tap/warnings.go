@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tooltap/tooltap/internal/tally"
 	"github.com/tooltap/tooltap/internal/term"
 	"github.com/tooltap/tooltap/redact"
-	"github.com/tooltap/tooltap/sink/spool"
 )
 
 const (
@@ -50,7 +50,7 @@ func (w *warnings) first(err error) {
 	if end := strings.IndexAny(subject, "-: "); end > 0 {
 		subject = subject[:end]
 	}
-	_, total := errors.AsType[*spool.LossError](err)
+	_, total := errors.AsType[*tally.LossError](err)
 	if _, warned := w.subject.LoadOrStore(subject, true); !warned || total {
 		w.print(err)
 	}

@@ -2,9 +2,7 @@ package aer
 
 import (
 	"context"
-	"errors"
 	"net/http"
-	"strings"
 )
 
 // Probe reports whether the service answers and lets the key in. It asks for a
@@ -13,8 +11,8 @@ import (
 func Probe(ctx context.Context, config Config) error {
 	var check checker
 	baseURL, key := check.baseURL(config.BaseURL), check.apiKey(config.APIKey)
-	if len(check.problems) > 0 {
-		return errors.New(strings.Join(check.problems, "; "))
+	if err := check.err(); err != nil {
+		return err
 	}
 	c := newClient(baseURL, key)
 	defer c.http.HTTPClient.CloseIdleConnections()

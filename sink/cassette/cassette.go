@@ -1,8 +1,9 @@
 // Package cassette writes MCP traffic to a file that can be replayed, and reads it back.
 //
-// A cassette is one JSON document that is valid after every exchange. A [Sink]
-// gathers messages into exchanges, and appends each in place under a lock, so
-// that any number of processes can share a file. [Load] reads one.
+// A cassette is one JSON document that is valid after every exchange. [New]
+// returns a [Sink], which gathers messages into exchanges and appends each in
+// place under a lock, so that any number of processes can share a file. [Load]
+// reads one as a [Cassette].
 package cassette
 
 import (

@@ -1,9 +1,9 @@
 // Package devtools shows MCP traffic in the Network panel of Chrome's DevTools.
 //
-// A [Sink] folds messages into rows (row.go) and keeps the latest (history.go).
-// It plays the part of a page under inspection: DevTools connects to it by
-// WebSocket, and each such viewer reads the history at its own pace
-// (viewer.go), as events of the Chrome DevTools Protocol (protocol.go).
+// [Listen] returns a [Sink], and [Sink.URL] the address to open in a browser.
+// The sink folds messages into rows and keeps the latest. It plays the part of
+// a page under inspection: DevTools connects to it by WebSocket, and each such
+// viewer reads the history at its own pace.
 package devtools
 
 import (

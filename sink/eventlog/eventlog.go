@@ -1,6 +1,8 @@
 // Package eventlog writes events as JSON Lines.
 //
-// [Open] gives a sink for a file or a folder, and [To] one for a stream.
+// [Open] gives a sink for a file or a folder, and [To] one for a stream. To
+// read a log, decode each line into a [sink.Event], and skip those that fail
+// with [sink.ErrUnknownType].
 package eventlog
 
 import (

@@ -8,14 +8,16 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/tooltap/tooltap/internal/disk"
 )
 
 const (
@@ -24,6 +26,7 @@ const (
 	protocolGRPC = "grpc"
 
 	defaultTimeout = 10 * time.Second
+	maxPEM         = 16 << 20 // a system's whole bundle is under 1 MiB
 )
 
 // An endpoint is where one signal goes, and how.
@@ -138,12 +141,13 @@ func readPEM(path setting) ([]byte, error) {
 	if strings.Contains(path.value, "-----BEGIN") {
 		return nil, fmt.Errorf("%s holds PEM text, want the path of a file", path.name)
 	}
-	content, err := os.ReadFile(path.value)
-	if err != nil {
+	content, err := disk.ReadText(path.value, maxPEM)
+	if unreadable, ok := errors.AsType[*fs.PathError](err); ok {
 		// The value is left out: it may be the key itself, in base64.
-		return nil, fmt.Errorf("%s is not the path of a readable file: %w", path.name, errors.Unwrap(err))
+		return nil, fmt.Errorf("%s is not the path of a readable file: %w", path.name, unreadable.Err)
+	} else if err != nil {
+		return nil, fmt.Errorf("%s: %w", path.name, err)
 	}
-	content = []byte(strings.TrimPrefix(string(content), "\uFEFF"))
 	if block, _ := pem.Decode(content); block == nil {
 		return nil, fmt.Errorf("%s: %s is not a PEM file", path.name, path.value)
 	}

@@ -11,8 +11,6 @@
 package otlp
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -50,8 +48,11 @@ type Signal struct {
 // FromEnv reads the OTEL_* variables of the process, and does no network I/O.
 // version is the recorder's. A bad setting goes to warn once and switches off
 // the signals that it applies to. Later, from another goroutine, warn also gets
-// the first failure to export metrics.
+// the first failure to export metrics. It may be nil.
 func FromEnv(version string, warn func(error)) Export {
+	if warn == nil {
+		warn = func(error) {}
+	}
 	var warned []string
 	warnOnce := func(err error) {
 		if !slices.Contains(warned, err.Error()) {
@@ -118,11 +119,11 @@ func destination(to *endpoint, current *run, open func(*endpoint, *run) sink.Sin
 		Name: "otlp-" + to.signal, Identity: to.identity(), Note: current.note(),
 		MaxBatch: 128, // the SDK takes some 10 kB to encode each, and that sets our peak memory
 		Open: func(note sink.Note) (sink.Sink, error) {
-			recorded, err := runFromNote(note.Load())
-			if err != nil && !errors.Is(err, errNoNote) {
+			recorded, err := runFromNote(note.Load(), current)
+			if err != nil {
 				return nil, err
 			}
-			return open(to, cmp.Or(recorded, current)), nil
+			return open(to, recorded), nil
 		},
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -14,6 +13,8 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
+
+	"github.com/tooltap/tooltap/internal/retryafter"
 )
 
 // A class says what a rejection means for the batch.
@@ -44,7 +45,7 @@ const checkHeaders = "; check the credentials in OTEL_EXPORTER_OTLP_HEADERS"
 func (e *endpoint) judgeHTTP(response *http.Response, body []byte) error {
 	code := response.StatusCode
 	mediaType, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type"))
-	r := &rejection{text: strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code))), retryAfter: retryAfter(response.Header.Get("Retry-After"))}
+	r := &rejection{text: strings.TrimSpace(fmt.Sprint(code, " ", http.StatusText(code))), retryAfter: retryafter.In(response.Header)}
 	switch {
 	case code/100 == 2 && mediaType == "application/x-protobuf":
 		return e.judgeReceipt(body)
@@ -76,17 +77,6 @@ func (e *endpoint) judgeHTTP(response *http.Response, body []byte) error {
 		r.text += ": " + e.quote(string(body))
 	}
 	return r
-}
-
-// retryAfter reads the header in either of its forms, seconds or a date.
-func retryAfter(header string) time.Duration {
-	if seconds, err := strconv.ParseUint(header, 10, 32); err == nil {
-		return time.Duration(seconds) * time.Second
-	}
-	if date, err := http.ParseTime(header); err == nil {
-		return max(time.Until(date), 0)
-	}
-	return 0
 }
 
 func (e *endpoint) judgeGRPC(failure *status.Status) *rejection {

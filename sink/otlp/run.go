@@ -1,7 +1,6 @@
 package otlp
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"strconv"
@@ -55,11 +54,10 @@ func (r *run) note() []byte {
 	return note
 }
 
-var errNoNote = errors.New("no note")
-
-func runFromNote(note []byte) (*run, error) {
+// runFromNote returns the run that a note holds, or current if there is no note.
+func runFromNote(note []byte, current *run) (*run, error) {
 	if len(note) == 0 {
-		return nil, errNoNote
+		return current, nil
 	}
 	var r run
 	if err := json.Unmarshal(note, &r); err != nil {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"time"
 
 	"github.com/tooltap/tooltap/internal/tally"
@@ -33,12 +32,6 @@ type courier struct {
 	lost    int   // events that it had to pass over
 }
 
-// A LossError is the last warning about a destination that lost events. It
-// matters most to one that takes no report, and so is told in no other way.
-type LossError struct{ Events int }
-
-func (e *LossError) Error() string { return fmt.Sprintf("events lost in all: %d", e.Events) }
-
 // errInterrupted says that delivery was stopped from outside, and can go on later.
 var errInterrupted = errors.New("time ran out")
 
@@ -48,7 +41,7 @@ func isInterruption(err error) bool { return errors.Is(err, errInterrupted) }
 func (c *courier) deliver(ctx context.Context) error {
 	err := c.sendAll(ctx)
 	if c.lost > 0 {
-		c.warn(c.destination.Name, &LossError{c.lost})
+		c.warn(c.destination.Name, &tally.LossError{Events: c.lost})
 	}
 	if err == nil && c.sink != nil {
 		err = c.retry(ctx, func() error { return call(ctx, func() error { return c.sink.Close(ctx) }) })
@@ -205,43 +198,4 @@ func call(ctx context.Context, work func() error) error {
 	case <-ctx.Done():
 		return errInterrupted
 	}
-}
-
-const (
-	firstPause = 100 * time.Millisecond
-	maxPause   = 30 * time.Second
-	// maxClosingPause applies while someone is waiting for delivery to end.
-	maxClosingPause = 2 * time.Second
-	// maxRequestedPause bounds a backend's Retry-After.
-	maxRequestedPause = time.Hour
-)
-
-// A backoff spaces out the attempts at a failing destination.
-type backoff struct {
-	closing  <-chan struct{}
-	failures int // in a row
-}
-
-// wait pauses after a failure. It reports false if ctx ended first.
-func (b *backoff) wait(ctx context.Context, cause error) bool {
-	limit, hurry := maxPause, b.closing
-	select {
-	case <-b.closing:
-		limit, hurry = maxClosingPause, nil
-	default:
-	}
-	pause := min(firstPause<<min(b.failures, 16), limit)
-	pause -= rand.N(pause / 2)
-	b.failures++
-	if asked, ok := errors.AsType[*sink.RetryError](cause); ok && asked.After > 0 {
-		pause, hurry = max(pause, min(asked.After, maxRequestedPause)), nil
-	}
-	select {
-	case <-time.After(pause):
-	case <-hurry:
-		b.failures = 0
-	case <-ctx.Done():
-		return false
-	}
-	return true
 }

@@ -1,26 +1,18 @@
 package spool
 
 import (
-	"crypto/hmac"
 	"crypto/rand"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/gofrs/flock"
 
 	"github.com/tooltap/tooltap/internal/disk"
-	"github.com/tooltap/tooltap/sink"
 )
 
 const (
@@ -127,124 +119,3 @@ func replace(path string, content []byte) error {
 	}
 	return os.Rename(path+".tmp", path)
 }
-
-// A manifest says whom a run was recorded for.
-type manifest struct {
-	Version      int           `json:"version"`
-	Salt         string        `json:"salt"`
-	Recorder     sink.Software `json:"recorder"`
-	Server       string        `json:"server"`
-	Destinations []recipient   `json:"destinations"`
-}
-
-type recipient struct {
-	Name     string         `json:"name"`
-	Identity string         `json:"identity"` // salted and hashed
-	Note     jsontext.Value `json:"note,omitzero"`
-}
-
-func newManifest(config Config, server string) manifest {
-	m := manifest{Version: formatVersion, Salt: rand.Text(), Recorder: config.Recorder, Server: server}
-	for _, d := range config.Destinations {
-		m.Destinations = append(m.Destinations, recipient{d.Name, m.hash(d.Identity), noteValue(d.Note)})
-	}
-	return m
-}
-
-func (m manifest) hash(identity string) string {
-	mac := hmac.New(sha256.New, []byte(m.Salt))
-	mac.Write([]byte(identity))
-	return hex.EncodeToString(mac.Sum(nil))
-}
-
-// find returns the index of the destination that r stands for, or -1.
-func (m manifest) find(r recipient, destinations []sink.Destination) int {
-	return slices.IndexFunc(destinations, func(d sink.Destination) bool {
-		return d.Name == r.Name && m.hash(d.Identity) == r.Identity
-	})
-}
-
-var errNewerFormat = errors.New("a newer tooltap wrote it; flush with that one")
-
-func (f folder) readManifest() (manifest, error) {
-	path := f.path(manifestName)
-	content, err := os.ReadFile(path)
-	if err != nil {
-		return manifest{}, err
-	}
-	// Only the version is sure to keep its shape.
-	var versioned struct {
-		Version int `json:"version"`
-	}
-	if json.Unmarshal(content, &versioned) == nil && versioned.Version > formatVersion {
-		return manifest{}, fmt.Errorf("%s has version %d and this build reads %d: %w", path, versioned.Version, formatVersion, errNewerFormat)
-	}
-	var m manifest
-	if json.Unmarshal(content, &m) != nil || m.Version != formatVersion {
-		return manifest{}, fmt.Errorf("%s is damaged, so the run's destinations are unknown; delete its folder", path)
-	}
-	return m, nil
-}
-
-// A storedRun is one folder of the spool, as it was when listed.
-type storedRun struct {
-	folder   folder
-	manifest manifest
-	err      error // why it cannot be delivered; [fs.ErrNotExist] if it has no manifest
-	live     bool
-	segments []segment // not yet measured
-	size     int64
-	modified time.Time // when it last took an event
-}
-
-// listRuns returns the runs in the spool, oldest first.
-func listRuns(dir string) ([]storedRun, error) {
-	entries, err := os.ReadDir(dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var runs []storedRun
-	for _, entry := range entries {
-		if entry.IsDir() && isRunName(entry.Name()) {
-			runs = append(runs, folder(filepath.Join(dir, entry.Name())).inspect())
-		}
-	}
-	return runs, err
-}
-
-func (f folder) inspect() storedRun {
-	run := storedRun{folder: f}
-	run.manifest, run.err = f.readManifest()
-	// With no manifest the run may be starting, and must find its lock free.
-	if !errors.Is(run.err, fs.ErrNotExist) {
-		lock, err := f.lockDead()
-		_ = lock.Unlock()
-		if run.live = errors.Is(err, errBusy); !run.live && run.err == nil {
-			run.err = err
-		}
-	}
-	if info, err := os.Stat(string(f)); err == nil {
-		run.modified = info.ModTime()
-	}
-	entries, err := os.ReadDir(string(f))
-	if run.err == nil {
-		run.err = err
-	}
-	for _, entry := range entries {
-		info, err := entry.Info()
-		if err != nil {
-			continue // deleted meanwhile
-		}
-		run.size += info.Size()
-		path := f.path(entry.Name())
-		first, err := strconv.ParseInt(strings.TrimSuffix(entry.Name(), segmentSuffix), 10, 64)
-		if err == nil && first >= 0 && path == f.segmentPath(first) {
-			run.segments = append(run.segments, segment{path: path, first: first})
-			run.modified = info.ModTime()
-		}
-	}
-	return run
-}
-
-// orphaned reports whether the run is dead and can be read.
-func (r storedRun) orphaned() bool { return !r.live && r.err == nil }

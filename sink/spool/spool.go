@@ -4,9 +4,10 @@
 //	Send ─► writer ─► journal ─► one courier per destination ─► sink.Destination
 //	           └─► segments on disk ◄─┘  └─► its cursor
 //
-// A [Spool] appends a run's events to a folder of its own. Each destination
-// reads at its own pace and moves its cursor only on acknowledgement. What a
-// dead run left is adopted by the next [Spool] with the same destination, or by
+// [Open] returns a [Spool], the sink to give the recorder. It appends the run's
+// events to a folder of its own. Each destination reads at its own pace and
+// moves its cursor only on acknowledgement. What a dead run left is listed by
+// [Backlogs], and adopted by the next Spool with the same destination, or by
 // [Flush]. docs/delivery.md describes the files.
 package spool
 

@@ -1,0 +1,49 @@
+package spool
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+const (
+	firstPause = 100 * time.Millisecond
+	maxPause   = 30 * time.Second
+	// maxClosingPause applies while someone is waiting for delivery to end.
+	maxClosingPause = 2 * time.Second
+	// maxRequestedPause bounds a backend's Retry-After.
+	maxRequestedPause = time.Hour
+)
+
+// A backoff spaces out the attempts at a failing destination.
+type backoff struct {
+	closing  <-chan struct{}
+	failures int // in a row
+}
+
+// wait pauses after a failure. It reports false if ctx ended first.
+func (b *backoff) wait(ctx context.Context, cause error) bool {
+	limit, hurry := maxPause, b.closing
+	select {
+	case <-b.closing:
+		limit, hurry = maxClosingPause, nil
+	default:
+	}
+	pause := min(firstPause<<min(b.failures, 16), limit)
+	pause -= rand.N(pause / 2)
+	b.failures++
+	if asked, ok := errors.AsType[*sink.RetryError](cause); ok && asked.After > 0 {
+		pause, hurry = max(pause, min(asked.After, maxRequestedPause)), nil
+	}
+	select {
+	case <-time.After(pause):
+	case <-hurry:
+		b.failures = 0
+	case <-ctx.Done():
+		return false
+	}
+	return true
+}

@@ -1,0 +1,75 @@
+package spool
+
+import (
+	"crypto/hmac"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/tooltap/tooltap/sink"
+)
+
+// A manifest says whom a run was recorded for.
+type manifest struct {
+	Version      int           `json:"version"`
+	Salt         string        `json:"salt"`
+	Recorder     sink.Software `json:"recorder"`
+	Server       string        `json:"server"`
+	Destinations []recipient   `json:"destinations"`
+}
+
+type recipient struct {
+	Name     string         `json:"name"`
+	Identity string         `json:"identity"` // salted and hashed
+	Note     jsontext.Value `json:"note,omitzero"`
+}
+
+func newManifest(config Config, server string) manifest {
+	m := manifest{Version: formatVersion, Salt: rand.Text(), Recorder: config.Recorder, Server: server}
+	for _, d := range config.Destinations {
+		m.Destinations = append(m.Destinations, recipient{d.Name, m.hash(d.Identity), noteValue(d.Note)})
+	}
+	return m
+}
+
+func (m manifest) hash(identity string) string {
+	mac := hmac.New(sha256.New, []byte(m.Salt))
+	mac.Write([]byte(identity))
+	return hex.EncodeToString(mac.Sum(nil))
+}
+
+// find returns the index of the destination that r stands for, or -1.
+func (m manifest) find(r recipient, destinations []sink.Destination) int {
+	return slices.IndexFunc(destinations, func(d sink.Destination) bool {
+		return d.Name == r.Name && m.hash(d.Identity) == r.Identity
+	})
+}
+
+var errNewerFormat = errors.New("a newer tooltap wrote it; flush with that one")
+
+func (f folder) readManifest() (manifest, error) {
+	path := f.path(manifestName)
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return manifest{}, err
+	}
+	// Only the version is sure to keep its shape.
+	var versioned struct {
+		Version int `json:"version"`
+	}
+	if json.Unmarshal(content, &versioned) == nil && versioned.Version > formatVersion {
+		return manifest{}, fmt.Errorf("%s has version %d and this build reads %d: %w", path, versioned.Version, formatVersion, errNewerFormat)
+	}
+	var m manifest
+	if json.Unmarshal(content, &m) != nil || m.Version != formatVersion {
+		return manifest{}, fmt.Errorf("%s is damaged, so the run's destinations are unknown; delete its folder", path)
+	}
+	return m, nil
+}
