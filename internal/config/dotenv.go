@@ -1,6 +1,7 @@
 package config
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"strings"
@@ -20,7 +21,9 @@ func parseLine(line string) (name, value string, err error) {
 	if bad, ok := errors.AsType[*envparse.ParseError](err); ok { // its own text counts lines from here
 		err = bad.Err
 	}
-	if err != nil {
+	if errors.Is(err, bufio.ErrTooLong) {
+		return "", "", errors.New("the line is over the limit of about 64 KiB; set so long a value in the environment")
+	} else if err != nil {
 		return "", "", fmt.Errorf(`%w; write NAME=value, in single quotes if it holds # \ or "`, err)
 	}
 	for key, text := range pair { // at most one
@@ -37,14 +40,24 @@ func parseLine(line string) (name, value string, err error) {
 
 // forParser mends two things that go wrong before a comment. The parser refuses
 // a tab there, and drops the last byte of a character outside ASCII, so each of
-// those gets a spare byte that is not UTF-8.
+// those gets a spare byte that is not UTF-8. Space outside quotes gets none, so that it is trimmed.
 func forParser(line string) string {
 	if before, comment, found := strings.Cut(line, "\t#"); found {
 		line = strings.TrimRight(before, " \t") + " #" + comment
 	}
 	var padded []byte
+	var quote rune // the one that is open
+	escaped := false
 	for _, r := range line {
-		if padded = utf8.AppendRune(padded, r); r > unicode.MaxASCII && !unicode.IsSpace(r) {
+		switch {
+		case escaped, quote == '"' && r == '\\':
+			escaped = !escaped
+		case r == quote:
+			quote = 0
+		case quote == 0 && (r == '"' || r == '\''):
+			quote = r
+		}
+		if padded = utf8.AppendRune(padded, r); r > unicode.MaxASCII && (quote != 0 || !unicode.IsSpace(r)) {
 			padded = append(padded, 0xff)
 		}
 	}
