@@ -40,7 +40,7 @@ func (t *draft) title(subject string, args *node) string {
 	if listed := suite.ListedAs(t.subject); listed != "" {
 		return "list of " + listed
 	}
-	title := readable(subject)
+	title := cmp.Or(readable(subject), "unnamed")
 	switch {
 	case t.section == resourceSection && personal(subject) != "":
 		title = "read a resource"
