@@ -99,7 +99,7 @@ func (m *mockFlags) load(cmd *cobra.Command) (devproxy.Config, error) {
 	if m.latency != "" {
 		var ok bool
 		if rc.Mocks.Latency, ok = devproxy.ParseLatency(m.latency); !ok {
-			return rc, usagef(cmd, "--latency is %q; write whole milliseconds, as in 200 or 200-800", m.latency)
+			return rc, usagef(cmd, "--latency is %q; write whole milliseconds of up to 24 hours, as in 200 or 200-800", m.latency)
 		}
 	}
 	return rc, nil

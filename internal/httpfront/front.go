@@ -28,6 +28,7 @@ const (
 	healthPath   = "/healthz"
 
 	maxHeaderBytes = 64 << 10
+	headerSlack    = 4096 // net/http allows this much more than it is told to
 	maxRequests    = 4096 // at once, open streams included
 	headerPatience = 10 * time.Second
 	idleConnection = 2 * time.Minute
@@ -98,7 +99,7 @@ func (f *Front) Serve(route proxy.Route, signals <-chan os.Signal) (proxy.Exit, 
 	defer drain()
 	server := &http.Server{
 		Handler: f, ErrorLog: logger,
-		MaxHeaderBytes: maxHeaderBytes, ReadHeaderTimeout: headerPatience, IdleTimeout: idleConnection,
+		MaxHeaderBytes: maxHeaderBytes - headerSlack, ReadHeaderTimeout: headerPatience, IdleTimeout: idleConnection,
 	}
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(f.listener) }()
