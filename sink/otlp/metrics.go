@@ -107,6 +107,7 @@ func (m *metrics) Send(ctx context.Context, batch []sink.Event) error {
 }
 
 // Close exports once more. A failure of that goes to warn, like any other.
+// Deltas are for exact totals, so they are tried again until ctx ends.
 func (m *metrics) Close(ctx context.Context) error {
 	if m.abort == nil {
 		return nil
@@ -155,7 +156,7 @@ func (m *metrics) keepExporting(ctx context.Context) {
 	timer := time.NewTimer(m.interval)
 	defer timer.Stop()
 	activity := m.activity // nil while an export is due, so that more of it wakes nobody
-	for last := false; !last; {
+	for last := false; ; {
 		select {
 		case <-activity:
 			activity = nil
@@ -181,8 +182,15 @@ func (m *metrics) keepExporting(ctx context.Context) {
 			m.warned = true
 			m.warn(fmt.Errorf("otlp-metrics: %w", err))
 		}
-		activity = m.activity
-		timer.Reset(m.interval)
+		switch {
+		case !last:
+			activity = m.activity
+			timer.Reset(m.interval)
+		case settled(err) || m.temporality != metricdata.DeltaTemporality:
+			return
+		default:
+			timer.Reset(settle)
+		}
 		if pause, ok := errors.AsType[*sink.RetryError](err); ok {
 			activity = nil
 			timer.Reset(min(pause.After, maxPause))

@@ -1,6 +1,8 @@
 package otlp_test
 
 import (
+	"context"
+	"errors"
 	"net/http"
 	"slices"
 	"strconv"
@@ -129,6 +131,30 @@ func TestFailedExportIsMadeGoodOnce(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestLastDeltasOutwaitAnOutage(t *testing.T) {
+	r, backend := connect(t, "EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=delta", "METRIC_EXPORT_INTERVAL=3600000")
+	backend.Intercept(answer(http.StatusServiceUnavailable, ""))
+	closed := make(chan error)
+	go func() { closed <- r.send(metrics, completed()) }()
+	testkit.Eventually(t, "the failure", func() bool { return len(r.warnings()) > 0 })
+	backend.Intercept(nil)
+	if err := <-closed; err != nil || total(points(backend, served)) != 1 {
+		t.Errorf("error %v, series %v, want the one call", err, points(backend, served))
+	}
+}
+
+func TestCloseTimeoutEndsTheWaitForDeltas(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := configure(t, "EXPORTER_OTLP_ENDPOINT="+testkit.DeadURL, "EXPORTER_OTLP_METRICS_TEMPORALITY_PREFERENCE=delta")
+		r.measure(completed())
+		ctx, cancel := context.WithTimeout(t.Context(), 1200*time.Millisecond)
+		defer cancel()
+		if err := r.Metrics.Close(ctx); !errors.Is(err, context.DeadlineExceeded) || len(r.warnings()) != 1 {
+			t.Errorf("error %v, warnings %q, want the deadline and one line", err, r.warnings())
+		}
+	})
 }
 
 func TestMetricsThatTheBackendLacksAreSwitchedOffWithOneLine(t *testing.T) {
