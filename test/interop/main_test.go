@@ -1,8 +1,9 @@
 //go:build interop
 
 // Package interop tests the built binary with programs that others wrote: the
-// TypeScript SDK's client, the reference servers, Jaeger and Chromium. They need
-// node, jaeger and chromium on PATH, and `npm ci` in this folder; .ci/run shows how to get them.
+// TypeScript SDK's client, the reference servers, the Collector, Jaeger, Prometheus
+// and Chromium. They need those programs and docker-compose on PATH, and `npm ci` in
+// this folder; .ci/run shows how to get them.
 package interop
 
 import (
