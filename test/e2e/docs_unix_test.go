@@ -28,11 +28,17 @@ var notRunHere = map[string]map[string]string{
 	},
 	"docs/configuration.md": {"tooltap [flags]": "a synopsis"},
 	"docs/delivery.md":      {"go test ./test/fault": ".ci/run, with no flags"},
-	"docs/devtools.md":      {"go test -tags interop": ".ci/run, without the picture"},
-	"docs/events.md":        {"jq": "not run: it needs jq"},
-	"docs/performance.md":   {"go run ./internal/bench": "by hand: it takes minutes and a quiet machine"},
-	"docs/privacy.md":       {"go test ./redact": ".ci/run"},
-	"docs/protocol.md":      {"npm ci": ".ci/run", "go test -tags interop": ".ci/run"},
+	"docs/deployment.md": {
+		"docker":                "not run: it needs a Docker engine",
+		"kubectl":               "not run: it needs a cluster",
+		"go test -tags interop": ".ci/run",
+		"go -C deploy test":     ".ci/run",
+	},
+	"docs/devtools.md":    {"go test -tags interop": ".ci/run, without the picture"},
+	"docs/events.md":      {"jq": "not run: it needs jq"},
+	"docs/performance.md": {"go run ./internal/bench": "by hand: it takes minutes and a quiet machine"},
+	"docs/privacy.md":     {"go test ./redact": ".ci/run"},
+	"docs/protocol.md":    {"npm ci": ".ci/run", "go test -tags interop": ".ci/run"},
 }
 
 // doneBefore has, by page, what its reader is taken to have run already.
@@ -128,6 +134,7 @@ func newManualReader(t *testing.T, server, remote string) *manualReader {
 		{`([ =>])/(etc|home|opt|tmp|usr|var)/`, "${1}" + dir + "/$2/"},
 		{`--devtools `, "--devtools-browser none "},
 	}...)
+	r.save("deploy/tooltap.env", string(testkit.ReadAll(t, filepath.Join(testkit.Root(), "deploy/tooltap.env"))))
 	return r
 }
 
@@ -141,17 +148,19 @@ func (r *manualReader) localize(text string) string {
 }
 
 func (r *manualReader) save(name, text string) {
-	r.must(os.WriteFile(filepath.Join(r.dir, name), []byte(r.localize(text)), 0o600))
+	path := filepath.Join(r.dir, name)
+	r.must(os.MkdirAll(filepath.Dir(path), 0o700))
+	r.must(os.WriteFile(path, []byte(r.localize(text)), 0o600))
 }
 
 // commandsOf returns the commands that block shows, or those that put it to use.
 func (r *manualReader) commandsOf(block codeBlock) (commands []string) {
 	for _, entry := range gjson.Get(block.text, "mcpServers").Map() {
-		command := entry.Get("command").Str
+		words := []string{entry.Get("command").Str}
 		for _, arg := range entry.Get("args").Array() {
-			command += " '" + arg.Str + "'"
+			words = append(words, "'"+arg.Str+"'")
 		}
-		commands = append(commands, command)
+		commands = append(commands, strings.Join(words, " "))
 	}
 	shell := slices.Contains([]string{"sh", "bash", "shell", "powershell"}, block.language)
 	for line := range strings.Lines(strings.ReplaceAll(block.text, "\\\n", "")) {
@@ -192,7 +201,7 @@ func (r *manualReader) run(command string) {
 	case strings.Contains(command, "--front http"):
 		testkit.Eventually(t, "the front's URL", func() bool { return listening.MatchString(p.Stderr()) })
 		f := &front{run: &run{Process: p, t: t}, url: listening.FindStringSubmatch(p.Stderr())[1]}
-		f.open("Authorization: Bearer "+madeUpKey)
+		f.open("Authorization: Bearer " + madeUpKey)
 		f.stop()
 	default:
 		p.Initialize()
