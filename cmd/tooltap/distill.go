@@ -22,6 +22,7 @@ runs against the live server with run --server-command.`,
 		Args: takes(1, 1, "one cassette"),
 	}
 	var output pathFlag
+	cmd.Flags().SortFlags = false
 	cmd.Flags().VarP(&output, "output", "o", "the suite `file` to write")
 	force := cmd.Flags().Bool("force", false, "replace the file even if it was edited")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

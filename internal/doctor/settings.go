@@ -86,7 +86,7 @@ func (d *doctor) checkSpelling(p *profile, value config.Value) bool {
 		candidates = config.Names()
 	}
 	fix := "remove it, or look up its name in docs/configuration.md"
-	if hint := yamldoc.Suggest(value.Name, candidates); strings.HasSuffix(hint, "?") {
+	if hint := yamldoc.DidYouMean(value.Name, candidates); hint != "" {
 		fix = "rename it" + hint
 	}
 	d.problem(p, fmt.Sprintf("%s, in the %s, is no setting and has no effect.", value.Name, p.source(value)), fix)
