@@ -24,6 +24,7 @@ together turn AER on.`,
 		Args:                  cobra.ArbitraryArgs,
 		DisableFlagsInUseLine: true,
 	}
+	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault) // a server may be a file
 	server := addServerFlags(cmd)
 	addSettings(cmd, cassetteSetting)
 	cmd.Flags().BoolP("version", "V", false, "print the version")
