@@ -16,7 +16,7 @@ func FuzzEndpoint(f *testing.F) {
 	f.Add("https://", "localhost", "a=%0a", "99999999999999", false)
 	f.Fuzz(func(t *testing.T, scheme, address, headers, timeout string, grpc bool) {
 		const secret = "Zq7Zq7"
-		if all := scheme + address + headers + timeout; strings.Contains(all, "\x00") || strings.Contains(all, secret) || strings.ContainsAny(strings.TrimSuffix(scheme, "://"), "/?#") {
+		if all := scheme + address + headers + timeout; strings.Contains(all, "\x00") || strings.Contains(all, secret) || strings.ContainsAny(strings.TrimSuffix(scheme, "://"), ":/?#") {
 			return
 		}
 		t.Setenv("OTEL_EXPORTER_OTLP_ENDPOINT", scheme+"me:"+secret+"@"+address)

@@ -308,7 +308,7 @@ func TestBatchThatCanNeverSucceedDoesNotJamTheRest(t *testing.T) {
 	if spans := b.toolSpans(); len(spans) != 1 || spans[0].Name != "tools/call echo" {
 		t.Errorf("spans = %v, want only the later call's", spans)
 	}
-	wantOneLine(t, r.Stderr(), "400")
+	wantContains(t, "stderr", r.Stderr(), "400", "otlp-traces: events lost in all: 1\n")
 }
 
 func TestBadOTLPSettingNamesItsSinkOnce(t *testing.T) {
