@@ -2,10 +2,10 @@ package sink
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/uuid"
 
 	"github.com/tooltap/tooltap/coverage"
@@ -102,7 +102,7 @@ type ToolStarted struct {
 	Tool    string   `json:"tool"`
 	ArgKeys []string `json:"arg_keys"` // top level, in the order sent
 	// Arguments is set only on opt-in, scrubbed and capped.
-	Arguments jsontext.Value `json:"arguments,omitzero"`
+	Arguments json.RawMessage `json:"arguments,omitzero"`
 }
 
 // ToolCompleted ends a call. Each [ToolStarted] gets exactly one.
@@ -115,7 +115,7 @@ type ToolCompleted struct {
 	ErrorCode  *int64  `json:"error_code,omitzero"`
 	Outcome    Outcome `json:"outcome,omitzero"`
 	// Result is set only on opt-in, scrubbed and capped.
-	Result jsontext.Value `json:"result,omitzero"`
+	Result json.RawMessage `json:"result,omitzero"`
 	// Started is the payload that opened the call, so that a sink can build the
 	// whole span from this event. It is never nil.
 	Started *ToolStarted `json:"-"`

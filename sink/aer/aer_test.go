@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/google/go-cmp/cmp"
 	"github.com/tidwall/gjson"
 
@@ -203,8 +202,8 @@ func TestOptedInValuesNeverCostTheCall(t *testing.T) {
 	} {
 		fake := aerfake.New(t)
 		events := calls(1, 1)
-		events[0].Payload.(*sink.ToolStarted).Arguments = jsontext.Value(value)
-		events[1].Payload.(*sink.ToolCompleted).Result = jsontext.Value(value)
+		events[0].Payload.(*sink.ToolStarted).Arguments = []byte(value)
+		events[1].Payload.(*sink.ToolCompleted).Result = []byte(value)
 		start(t, configFor(fake)).send(events...)
 		wantSessions(t, fake, "2 unsigned")
 		for _, key := range []string{"arguments", "result"} {

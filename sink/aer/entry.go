@@ -135,7 +135,7 @@ func (e *entry) started(started *sink.ToolStarted) *startedPayload {
 		payload.ArgKeys = &started.ArgKeys
 	}
 	if e.detail < lean {
-		payload.Arguments = started.Arguments
+		payload.Arguments = jsontext.Value(started.Arguments)
 	}
 	return payload
 }

@@ -7,13 +7,13 @@
 package cassette
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"slices"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/rogpeppe/go-internal/lockedfile"
 
 	"github.com/tooltap/tooltap/internal/jsonrpc"
@@ -52,20 +52,20 @@ type Exchange struct {
 	// means the same value only within a run.
 	Run int `json:"run"`
 	// Before is what the server sent after the previous response, while no request was open.
-	Before  []Aside        `json:"before,omitempty"`
-	Request jsontext.Value `json:"request"`
+	Before  []Aside         `json:"before,omitempty"`
+	Request json.RawMessage `json:"request"`
 	// During is what the server sent ahead of the response.
 	During []Aside `json:"during,omitempty"`
 	// Response is absent only from subscriptions/listen, which stays open.
-	Response jsontext.Value `json:"response,omitzero"`
+	Response json.RawMessage `json:"response,omitzero"`
 }
 
 // An Aside is a notification from the server, or a request of its own with the
 // client's response, if that came in time.
 type Aside struct {
-	Notification jsontext.Value `json:"notification,omitzero"`
-	Request      jsontext.Value `json:"request,omitzero"`
-	Response     jsontext.Value `json:"response,omitzero"`
+	Notification json.RawMessage `json:"notification,omitzero"`
+	Request      json.RawMessage `json:"request,omitzero"`
+	Response     json.RawMessage `json:"response,omitzero"`
 }
 
 // Load reads a cassette. Its messages come back on one line each.
@@ -96,7 +96,7 @@ func Load(path string) (*Cassette, error) {
 // read decodes an exchange, and finds what an edit may have broken.
 func (e *Exchange) read(text []byte) error {
 	e.Run = 1
-	if json.Unmarshal(text, e, jsonrpc.Tolerant) != nil || e.Run < 1 {
+	if jsonv2.Unmarshal(text, e, jsonrpc.Tolerant) != nil || e.Run < 1 {
 		return errors.New(`"run" must be a whole number from 1, and "before" and "during" lists of objects`)
 	}
 	request, ok := parse(e.Request, jsonrpc.Request)

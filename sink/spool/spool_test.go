@@ -15,8 +15,6 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/tooltap/tooltap/sink"
 )
 
@@ -111,7 +109,7 @@ func TestLargeEventsMakeSmallBatchesWithoutLingeringAgain(t *testing.T) {
 		s := Open(r.Config)
 		for range 40 {
 			e := events.start("write")
-			e.Payload.(*sink.ToolStarted).Arguments = jsontext.Value(`{"a":1,"a":"` + strings.Repeat("x", 120<<10) + `"}`)
+			e.Payload.(*sink.ToolStarted).Arguments = []byte(`{"a":1,"a":"` + strings.Repeat("x", 120<<10) + `"}`)
 			r.send(s, e)
 		}
 		settle(linger)
