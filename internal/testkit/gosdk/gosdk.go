@@ -2,6 +2,7 @@
 package gosdk
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"strings"
@@ -28,8 +29,11 @@ func Server(tb testing.TB) string {
 }
 
 // Over returns a transport to a running process. Closing the session closes its stdin.
+// It takes the process's stdout for good, since the SDK reads on after a session's end.
 func Over(p *testkit.Process) mcp.Transport {
-	return &mcp.IOTransport{Reader: io.NopCloser(p.Stdout), Writer: p.Stdin}
+	stdout := p.Stdout
+	p.Stdout = bufio.NewReader(strings.NewReader(""))
+	return &mcp.IOTransport{Reader: io.NopCloser(stdout), Writer: p.Stdin}
 }
 
 // Exercise holds one session at revision and checks each answer. It sends
