@@ -12,10 +12,15 @@ func memory(r *rig) (*table, error) {
 	const limitMB, growth = 25, 1.15
 	n := r.scaled(3000)
 	results := newTable("Peak RSS without the server's, summed over processes. Small calls come ten at a time, 1 ms apart. "+
-		"In the outage OTLP and AER answer 503; tooltap's peak includes catching up.",
-		fmt.Sprintf("%d calls", n), fmt.Sprintf("%d calls", 10*n), fmt.Sprintf("%d more in an outage", 10*n))
+		"In the outage OTLP and AER answer 503; tooltap's peak includes catching up. "+
+		"Pages of the program's file are held once, however many copies run.",
+		fmt.Sprintf("%d calls", n), fmt.Sprintf("%d calls", 10*n), fmt.Sprintf("%d more in an outage", 10*n), "of which the program's file")
 	for i := relay; i < len(r.contenders); i++ {
-		peaks, err := r.peaks(i, n)
+		c, err := r.connect(r.contenders[i])
+		if err != nil {
+			return nil, err
+		}
+		peaks, err := r.peaks(c, i == tooltap, n)
 		if err != nil {
 			return nil, err
 		}
@@ -23,7 +28,10 @@ func memory(r *rig) (*table, error) {
 		for column, peak := range peaks {
 			cells[column] = megabytes(peak, true)
 		}
-		results.add(r.contenders[i].name, cells...)
+		results.add(c.name, append(cells, megabytes(statusMB(c, "RssFile")))...)
+		if err := c.finish(); err != nil {
+			return nil, err
+		}
 		if i == tooltap && peaks != nil {
 			results.judge(fmt.Sprintf("at most %d MB", limitMB), peaks[2] <= limitMB)
 			results.judge(fmt.Sprintf("the same throughout, within %.0f%%", 100*(growth-1)), peaks[2] <= growth*peaks[0])
@@ -33,11 +41,7 @@ func memory(r *rig) (*table, error) {
 }
 
 // peaks returns a contender's three readings in MB, or none if the system gives none.
-func (r *rig) peaks(i, n int) (peaks []float64, err error) {
-	c, err := r.connect(r.contenders[i])
-	if err != nil {
-		return nil, err
-	}
+func (r *rig) peaks(c *client, delivers bool, n int) (peaks []float64, err error) {
 	for _, phase := range []struct {
 		backend string
 		calls   int
@@ -56,7 +60,7 @@ func (r *rig) peaks(i, n int) (peaks []float64, err error) {
 				return nil, err
 			}
 		}
-		if i == tooltap {
+		if delivers {
 			if err := r.awaitDelivery(phase.calls); err != nil {
 				return nil, c.failed(err)
 			}
@@ -65,7 +69,7 @@ func (r *rig) peaks(i, n int) (peaks []float64, err error) {
 			peaks = append(peaks, peak)
 		}
 	}
-	return peaks, c.finish()
+	return peaks, nil
 }
 
 // awaitDelivery waits until OTLP and AER have had so many calls.

@@ -27,8 +27,10 @@ func sumStatus(c *client, pattern, field string) (sum int, found bool) {
 }
 
 // peakMB returns a contender's peak RSS so far.
-func peakMB(c *client) (peak float64, found bool) {
-	kB, found := sumStatus(c, "status", "VmHWM")
+func peakMB(c *client) (peak float64, found bool) { return statusMB(c, "VmHWM") }
+
+func statusMB(c *client, field string) (size float64, found bool) {
+	kB, found := sumStatus(c, "status", field)
 	return float64(kB) * 1024 / 1e6, found
 }
 
