@@ -20,8 +20,10 @@ const (
 	// read costs the relay more than the rest of recording together. It must
 	// stay well under the 50 ms after which an event survives a kill.
 	linger = 5 * time.Millisecond
-	// hurryBytes ends the linger early, which keeps the buffer small.
-	hurryBytes = 4 << 20
+	// hurryBytes ends the linger early, which keeps the buffer small and in the CPU's cache.
+	hurryBytes = 1 << 20
+	// keptBytes is the largest buffer that is kept once it is mostly empty.
+	keptBytes = 8 << 20
 )
 
 type op uint8
@@ -175,7 +177,7 @@ func (in *inbox) batches() iter.Seq[batch] {
 
 // emptied returns b for reuse, less a buffer that a burst has blown up.
 func (b batch) emptied() batch {
-	if cap(b.data)+entryBytes*cap(b.entries) > 2*hurryBytes && len(b.data) < hurryBytes {
+	if cap(b.data)+entryBytes*cap(b.entries) > keptBytes && len(b.data) < keptBytes/2 {
 		return batch{}
 	}
 	clear(b.entries)

@@ -86,10 +86,10 @@ func TestOverflowIsCountedAndFramingResumes(t *testing.T) {
 func TestBurstBufferIsNotKeptWhileIdle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		p := newTap(t, Config{})
-		p.server(strings.Repeat(" ", 4*hurryBytes))
+		p.server(strings.Repeat(" ", 2*keptBytes))
 		time.Sleep(time.Second)
 		synctest.Wait()
-		if in := p.recorder.inbox; !in.sleeping || cap(in.filling.data) > 2*hurryBytes {
+		if in := p.recorder.inbox; !in.sleeping || cap(in.filling.data) > keptBytes {
 			t.Errorf("sleeping: %t, with a buffer of %d bytes", in.sleeping, cap(in.filling.data))
 		}
 		p.finish()

@@ -3,6 +3,7 @@ package proxy
 import (
 	"io"
 	"os"
+	"runtime"
 	"time"
 
 	"github.com/tooltap/tooltap/sink"
@@ -16,6 +17,9 @@ const (
 	// lastWords is how long a client that has asked us to stop gets to read
 	// what the server left behind.
 	lastWords = 150 * time.Millisecond
+	// minProcs leaves the scheduler processors to spare while both relays sit in
+	// blocking reads. With none, it takes theirs, and a message waits to get one back.
+	minProcs = 4
 )
 
 // Stdio is the front for a client that started us and speaks on our pipes.
@@ -40,6 +44,8 @@ func (s Stdio) Serve(route Route, signals <-chan os.Signal) (Exit, error) {
 	}()
 	if route.Hold != nil {
 		s.Out = &heldWriter{WriteCloser: s.Out, hold: route.Hold, session: link.Session}
+	} else { // a held response is faster with no more processors than cores
+		runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), minProcs))
 	}
 	delivered := make(chan struct{})
 	go func() {
