@@ -12,6 +12,8 @@ type kind struct {
 	name string
 	// shape matches a value in decoded text. It has no capturing group.
 	shape string
+	// number says that a value is a valid JSON number too.
+	number bool
 	// sample returns the value that stands in for the nth of a run.
 	sample func(run, n int) string
 	// begins says cheaply whether a value may begin with this word, given the
@@ -59,11 +61,11 @@ var kinds = sync.OnceValue(func() []*kind {
 			begins: func(word []byte, next byte) bool { return len(word) <= 2 && next == ':' },
 		},
 		{
-			name: "unix", shape: `\d{10}(?:\.\d+)?`, begins: word(10, 0), confirm: recent,
+			name: "unix", shape: `\d{10}(?:\.\d+)?`, begins: word(10, 0), confirm: recent, number: true,
 			sample: func(run, n int) string { return fmt.Sprint(instant(run, n).Unix()) },
 		},
 		{
-			name: "unix-ms", shape: `\d{13}(?:\.\d+)?`, begins: word(13, 0), confirm: recent,
+			name: "unix-ms", shape: `\d{13}(?:\.\d+)?`, begins: word(13, 0), confirm: recent, number: true,
 			sample: func(run, n int) string { return fmt.Sprint(instant(run, n).UnixMilli()) },
 		},
 		{

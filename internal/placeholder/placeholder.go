@@ -52,7 +52,8 @@ func Split(text string) []Part {
 	done := 0
 	for _, at := range syntax().FindAllStringSubmatchIndex(text, -1) {
 		group := func(i int) string { return text[at[2*i]:at[2*i+1]] }
-		if kindNamed(group(3)) == nil {
+		k := kindNamed(group(3))
+		if k == nil {
 			continue
 		}
 		literal(text[done:at[0]])
@@ -62,7 +63,7 @@ func Split(text string) []Part {
 			continue
 		}
 		n, _ := strconv.Atoi(group(4)) // nine digits fit
-		parts = append(parts, Part{Placeholder: Placeholder{group(3), n}, Number: group(2) != ""})
+		parts = append(parts, Part{Placeholder: Placeholder{group(3), n}, Number: k.number && group(2) != ""})
 	}
 	literal(text[done:])
 	return parts

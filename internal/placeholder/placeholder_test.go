@@ -82,6 +82,7 @@ func TestOnlyAWholeValueBecomesANumber(t *testing.T) {
 }
 
 func FuzzPlaceholders(f *testing.F) {
+	f.Add([]byte(`["{{#uuid:0}}"]`)) // marked as a number, which no UUID is
 	for _, c := range examples() {
 		f.Add([]byte(c[0]))
 		f.Add([]byte(c[1]))

@@ -81,7 +81,7 @@ func afterEscape(doc []byte, start int) int {
 }
 
 func wholeNumber(doc []byte, m match) bool {
-	return strings.IndexByte("-+.", byteAt(doc, m.start-1)) < 0 && byteAt(doc, m.end) != '.' && strings.HasPrefix(m.kind.name, "unix")
+	return strings.IndexByte("-+.", byteAt(doc, m.start-1)) < 0 && byteAt(doc, m.end) != '.' && m.kind.number
 }
 
 func byteAt(doc []byte, i int) byte {
