@@ -34,12 +34,7 @@ the spool. Secrets are hidden. It exits with 1 if it finds a problem.`,
 		if options.Timeout <= 0 {
 			return usagef(cmd, "--timeout is %v: give a time above zero, such as 30s", options.Timeout)
 		}
-		options.Flags = givenSettings(cmd)
-		if len(files) > 0 {
-			options.Configs = harness.Open(files...)
-		} else {
-			options.Configs = harness.Find()
-		}
+		options.Flags, options.Configs = givenSettings(cmd), harness.Open(files...)
 		return exitWith(min(doctor.Run(cmd.Context(), os.Stdout, options), 1), nil)
 	}
 	return cmd

@@ -38,6 +38,12 @@ func ReadText(path string, limit int64) ([]byte, error) {
 	return text, err
 }
 
+// Exists reports whether path leads to a file or a folder.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
 // Same reports whether both paths lead to one file that exists.
 func Same(a, b string) bool {
 	first, err := os.Stat(a)

@@ -27,10 +27,7 @@ func (d *doctor) showServers() {
 			d.line(2, "no servers")
 		}
 		for _, s := range c.Servers {
-			name := s.Name
-			if s.Folder != "" {
-				name += " (in " + s.Folder + ")"
-			}
+			name := s.Label()
 			switch {
 			case s.Disabled:
 				d.line(2, name+": disabled")

@@ -3,7 +3,6 @@ package doctor
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 	"unicode"
@@ -11,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/tooltap/tooltap/internal/config"
+	"github.com/tooltap/tooltap/internal/disk"
 	"github.com/tooltap/tooltap/internal/yamldoc"
 	"github.com/tooltap/tooltap/redact"
 )
@@ -21,7 +21,7 @@ func (d *doctor) showFile(p *profile, depth int) {
 	switch {
 	case p.File == "":
 		d.line(depth, "settings file: none, as there is no home folder")
-	case exists(p.File):
+	case disk.Exists(p.File):
 		d.line(depth, "settings file: "+p.File)
 	default:
 		d.line(depth, "settings file: "+p.File+" (not there)")
@@ -102,7 +102,7 @@ func masked(name, text string, rules *redact.Rules) string {
 	case text == "" || endsIn("_NO_TOKEN"):
 		return text
 	case endsIn("_KEY", "_TOKEN", "_HEADERS", "_PATTERN"),
-		endsIn("_CERTIFICATE") && !exists(text),
+		endsIn("_CERTIFICATE") && !disk.Exists(text),
 		endsIn("_TENANT_ID", "_AGENT_ID", "_ENV_ID") && uuid.Validate(text) != nil: // perhaps a key, pasted one line off
 		return hidden
 	case endsIn("_ENDPOINT", "_URL"):
@@ -137,7 +137,7 @@ func (d *doctor) checkWithheld() {
 		servers = []*profile{d.bare}
 	}
 	readsFile := func(p *profile) bool { return p.File == d.shell.File }
-	if exists(d.shell.File) && d.Flags[config.FileVariable] == "" && !slices.ContainsFunc(servers, readsFile) {
+	if disk.Exists(d.shell.File) && d.Flags[config.FileVariable] == "" && !slices.ContainsFunc(servers, readsFile) {
 		d.problem(nil, fmt.Sprintf("Servers will not read %s: harnesses withhold the variable that leads there.", d.shell.File),
 			fmt.Sprintf("move the file to %s, or set %s in each server's entry", d.bare.fileName(), config.FileVariable))
 	}
@@ -162,9 +162,4 @@ func (d *doctor) checkWithheld() {
 	if len(others) > 0 {
 		d.line(1, "note: set only in this shell, so most harnesses will not pass on "+strings.Join(others, ", "))
 	}
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -30,7 +30,7 @@ type Change struct {
 
 // An Outcome is what a change does to one server.
 type Outcome struct {
-	Name, Folder string
+	Label string // see [Server.Label]
 	// WhyNot is set if the entry is left alone.
 	WhyNot string
 }
@@ -45,7 +45,7 @@ func plan(c *Config, names []string, edit edit) *Change {
 			continue
 		}
 		argv, whyNot := edit(e, s)
-		change.Outcomes = append(change.Outcomes, Outcome{s.Name, s.Folder, whyNot})
+		change.Outcomes = append(change.Outcomes, Outcome{s.Label(), whyNot})
 		if whyNot == "" {
 			want[len(want)-1] = argv
 		}

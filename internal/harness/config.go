@@ -50,6 +50,14 @@ type Server struct {
 	entry, command, args *node // args is nil if the entry has none
 }
 
+// Label is the name, with the folder that tells it from others of that name.
+func (s Server) Label() string {
+	if s.Folder == "" {
+		return s.Name
+	}
+	return s.Name + " (in " + s.Folder + ")"
+}
+
 func (s Server) argv() []string { return append([]string{s.Command}, s.Args...) }
 
 func read(place Place) *Config {

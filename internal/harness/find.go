@@ -1,7 +1,7 @@
 // Package harness finds the MCP configs of Claude Code, Cursor and the like,
 // lists their servers, and puts tooltap in front of them or takes it away.
 //
-// [Find] and [Open] give a [Config] with its [Server] entries. [Wrap] and
+// [Open] gives each [Config] with its [Server] entries. [Wrap] and
 // [Unwrap] plan a [Change] to one, and [Change.Save] makes it. A change is a few
 // splices at positions that a parser gave, so every other byte stays. A [Job]
 // does all of that for the commands wrap and unwrap.
@@ -63,12 +63,12 @@ type Place struct {
 	Project bool
 }
 
-// Find reads the configs of this user and of the project in the working folder.
-func Find() []*Config {
+// find reads the configs of this user and of the project in the working folder.
+func find() []*Config {
 	places := userPlaces()
 	for _, h := range harnesses {
 		for _, name := range h.project {
-			if path, err := filepath.Abs(name); err == nil && exists(path) {
+			if path, err := filepath.Abs(name); err == nil && disk.Exists(path) {
 				places = append(places, Place{path, h.name, true})
 			}
 		}
@@ -76,8 +76,12 @@ func Find() []*Config {
 	return readEach(places)
 }
 
-// Open reads the configs at paths, each file once.
+// Open reads the configs at paths, each file once. With no paths, it reads
+// those of this user and of the project in the working folder.
 func Open(paths ...string) []*Config {
+	if len(paths) == 0 {
+		return find()
+	}
 	var places []Place
 	known := userPlaces()
 	for _, path := range paths {
@@ -116,7 +120,7 @@ func placeOf(path string, known []Place) Place {
 
 func inRepository(folder string) bool {
 	parent := filepath.Dir(folder)
-	return exists(filepath.Join(folder, ".git")) || parent != folder && inRepository(parent)
+	return disk.Exists(filepath.Join(folder, ".git")) || parent != folder && inRepository(parent)
 }
 
 func userPlaces() (places []Place) {
@@ -134,7 +138,7 @@ func userPlaces() (places []Place) {
 // expand is a glob whose root is no pattern: a home folder may have a [ in its name.
 func expand(root string, steps []string) (paths []string) {
 	switch {
-	case !exists(root):
+	case !disk.Exists(root):
 		return nil
 	case len(steps) == 0:
 		return []string{root}
@@ -148,9 +152,4 @@ func expand(root string, steps []string) (paths []string) {
 		}
 	}
 	return paths
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

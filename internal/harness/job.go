@@ -23,7 +23,7 @@ const pipedAnswerWait = 15 * time.Second
 
 // A Job is one run of the command wrap or unwrap.
 type Job struct {
-	Files   []string // none means those that [Find] finds, after a question
+	Files   []string // none means those that [Open] finds, after a question
 	Servers []string // none means all
 	Yes     bool     // ask nothing
 	DryRun  bool     // show a diff and write nothing
@@ -110,9 +110,6 @@ func (j Job) run(verb string, plan func(*Config) *Change) (saved []*Change, err 
 // configs reads the files, and checks that each server asked for is in one.
 func (j Job) configs() ([]*Config, error) {
 	configs := Open(j.Files...)
-	if len(j.Files) == 0 {
-		configs = Find()
-	}
 	if len(configs) == 0 {
 		return nil, errors.New("no harness's config was found in your home folder or in this one; name the file, such as path/to/mcp.json")
 	}
@@ -145,14 +142,10 @@ func (j Job) list(verb string, change *Change) {
 		j.say("  no servers under mcpServers, servers or mcp_servers")
 	}
 	for _, o := range change.Outcomes {
-		name := o.Name
-		if o.Folder != "" {
-			name += " (in " + o.Folder + ")"
-		}
 		if o.WhyNot == "" {
-			j.say("  %s: to %s", name, verb)
+			j.say("  %s: to %s", o.Label, verb)
 		} else {
-			j.say("  %s: left alone: %s", name, o.WhyNot)
+			j.say("  %s: left alone: %s", o.Label, o.WhyNot)
 		}
 	}
 	j.say("")
